@@ -1,0 +1,9 @@
+from .agent import Agent as Agent
+from .agent import Batch as Batch
+from .agent import Shapes as Shapes
+from .agent import Streams as Streams
+from .compilation import compiled as compiled
+from .contrast import contrast_loss as contrast_loss
+from .ddpg import DDPG as DDPG
+from .settings import ReplaySettings as ReplaySettings
+from .settings import RolloutSettings as RolloutSettings

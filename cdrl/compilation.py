@@ -1,0 +1,43 @@
+"""`@compiled`: the same method, run through torch.compile unless the settings say `compile=false`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import torch
+
+P = ParamSpec("P")
+R = TypeVar("R")
+AgentT = TypeVar("AgentT")
+
+
+def compiled(method: Callable[Concatenate[AgentT, P], R]) -> Callable[Concatenate[AgentT, P], R]:
+    """Compile an agent's method as one graph: losses, gradients and optimiser steps together.
+
+    The method takes tensors of fixed shape, random draws among them, and never branches on a value.
+    """
+
+    @functools.cache
+    def for_device(device: str) -> Callable[..., R]:
+        from torch._dynamo import config  # slow to import, and eager runs never need it
+
+        config.trace_autograd_ops = True
+        # One process may train many agents, and each needs a graph of its own.
+        config.accumulated_recompile_limit = limit = 10_000
+        options = _options(device)
+        return torch.compile(method, fullgraph=True, dynamic=False, options=options, recompile_limit=limit)
+
+    @functools.wraps(method)
+    def call(agent: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        run = for_device(agent.settings.device) if agent.settings.compile else method
+        return run(agent, *args, **kwargs)
+
+    return call
+
+
+def _options(device: str) -> dict[str, Any]:
+    if device == "cuda":
+        return {"triton.cudagraphs": True}
+    from cdrl.kernels import FastProducts
+
+    return {"post_grad_custom_post_pass": FastProducts(), "size_asserts": False, "alignment_asserts": False}

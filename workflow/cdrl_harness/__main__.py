@@ -1,0 +1,3 @@
+from cdrl_harness.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""Train a study's runs and report on them. Choose with `--config study=NAME_OR_FILE key=value ...`."""
+
+import sys
+
+from snakemake.exceptions import WorkflowError
+
+from cdrl_harness.errors import UserError
+from cdrl_harness.launch import JOBS, REPORTS, Launch, log_path
+
+# -P keeps the working folder from shadowing installed packages.
+CDRL = [sys.executable, "-P", "-m", "cdrl_harness"]
+
+
+def plan():
+    executor = workflow.executor_plugin
+    try:
+        launch = Launch(config, dry_run=workflow.dryrun, local=not executor or not executor.common_settings.non_local_exec)
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    launch.announce(workflow.resource_settings.cores or workflow.resource_settings.nodes or 1)
+    return launch
+
+
+# A cluster job reads this file again. All that it needs is in its job file, so it plans nothing.
+launch = plan() if workflow.is_main_process else None
+
+
+def of_job(field, default):
+    return lambda wildcards: getattr(launch.jobs[wildcards.job], field) if launch else default
+
+
+rule all:
+    input:
+        f"{REPORTS}/{launch.report}.done" if launch else [],
+    localrule: True
+    default_target: True
+
+
+rule train:
+    output:
+        touch(f"{JOBS}/{{job}}.done"),
+    log:
+        str(log_path("{job}")),
+    message:
+        "Training {wildcards.job}"
+    priority: of_job("priority", 0)
+    threads: of_job("threads", 1)
+    resources:
+        mem_mb=of_job("memory_mb", 2000),
+        runtime=of_job("minutes", 60),
+        gpu=of_job("gpus", 0),
+    shell:
+        "exec {CDRL:q} job train {JOBS}/{wildcards.job}.json > {log:q} 2>&1"
+
+
+rule report:
+    input:
+        [f"{JOBS}/{job}.done" for job in launch.jobs] if launch else [],
+    output:
+        touch(f"{REPORTS}/{{study}}.done"),
+    message:
+        "Writing the tables, figures and report"
+    localrule: True
+    shell:
+        "{CDRL:q} job report {REPORTS}/{wildcards.study}.json"

@@ -1,0 +1,87 @@
+"""A resolved study: every cell, table, figure and claim, checked and spelled out."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from cdrl_harness import layout, runs
+from cdrl_harness.schema import ClaimEntry
+from cdrl_harness.spec import PAPER_STEPS, Edited, Recipe, RunSpec
+
+
+class Cell(BaseModel):
+    method: str
+    """The study's name for a method with its settings."""
+    env: str
+    steps: int
+    recipe: Recipe
+
+
+class Artefact(BaseModel):
+    name: str
+    title: str
+    labels: dict[str, str]
+    """Its methods, in order, each with the label to show."""
+    envs: list[str]
+    reference: str
+
+
+class Run(NamedTuple):
+    cell: Cell
+    spec: RunSpec
+    folder: Path
+    record: runs.Record | None
+    done: bool
+
+
+class Study(BaseModel):
+    name: str
+    title: str
+    source: str
+    """The built-in name or the file that it was read from."""
+    seeds: list[int]
+    labels: dict[str, str]
+    cells: list[Cell]
+    common_settings: dict[str, Any]
+    tables: list[Artefact]
+    figures: list[Artefact]
+    claims: dict[str, ClaimEntry]
+    shipped: bool
+    edited: Edited
+    job_minutes: int
+    folders: tuple[Path, ...]
+
+    @cached_property
+    def envs(self) -> list[str]:
+        return list(dict.fromkeys(cell.env for cell in self.cells))
+
+    @property
+    def budget(self) -> str:
+        """Shown on every artefact, so that a short study cannot pass for a reproduction."""
+        budgets = sorted({cell.steps for cell in self.cells})
+        steps = " or ".join(f"{budget:,}" for budget in budgets)
+        share = f" ({budgets[-1] / PAPER_STEPS * 100:.3g}% of the paper's)" * (budgets[-1] < PAPER_STEPS)
+        count = len(self.seeds)
+        return f"{steps} steps{share}, {count} seed{'s' * (count != 1)}"
+
+    def specs(self) -> Iterator[tuple[Cell, RunSpec]]:
+        """Seed by seed."""
+        common = {"edited": self.edited, "folders": self.folders}
+        for seed in self.seeds:
+            for cell in self.cells:
+                yield cell, RunSpec(recipe=cell.recipe, seed=seed, steps=cell.steps, **common)
+
+    def runs(self) -> list[Run]:
+        """Each run as it stands now: shipped if that covers the budget, otherwise the working one."""
+        return [self._locate(cell, spec) for cell, spec in self.specs()]
+
+    def _locate(self, cell: Cell, spec: RunSpec) -> Run:
+        for store in [layout.SHIPPED_RUNS] * self.shipped + [layout.WORKING_RUNS]:
+            folder = store / spec.relative_folder
+            record = runs.read_record(folder)
+            if done := runs.covers(folder, record, spec):
+                break
+        return Run(cell, spec, folder, record, done)
