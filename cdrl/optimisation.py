@@ -24,16 +24,17 @@ class Adam(nn.Module):
         self.rate = rate
         self.means = nn.ParameterList(_zeros_like(weight) for weight in self.weights)
         self.squares = nn.ParameterList(_zeros_like(weight) for weight in self.weights)
-        self.register_buffer("steps", torch.zeros((), dtype=torch.float64))
+        # An integer: torch.compile takes a float64 scalar for a constant, and loses its increment.
+        self.register_buffer("steps", torch.zeros((), dtype=torch.int64))
 
     def minimise(self, loss: Tensor) -> None:
         """One step down `loss`. Gradients are taken for these weights alone."""
         gradients = torch.autograd.grad(loss, self.weights)
         with torch.no_grad():
-            self.steps.add_(1)
+            steps = self.steps.add_(1).double()
             # beta ** steps as an exp, which the compiler evaluates once and not once a weight.
-            step_size = (self.rate / (1 - torch.exp(self.steps * math.log(BETA1)))).float()
-            unbias = (1 - torch.exp(self.steps * math.log(BETA2))).rsqrt().float()
+            step_size = (self.rate / (1 - torch.exp(steps * math.log(BETA1)))).float()
+            unbias = (1 - torch.exp(steps * math.log(BETA2))).rsqrt().float()
             for weight, gradient, mean, square in zip(
                 self.weights, gradients, self.means, self.squares, strict=True
             ):
