@@ -23,9 +23,8 @@ def compiled(method: Callable[Concatenate[AgentT, P], R]) -> Callable[Concatenat
 
         config.trace_autograd_ops = True
         # One process may train many agents, and each needs a graph of its own.
-        config.accumulated_recompile_limit = limit = 10_000
-        options = _options(device)
-        return torch.compile(method, fullgraph=True, dynamic=False, options=options, recompile_limit=limit)
+        config.recompile_limit = config.accumulated_recompile_limit = 10_000
+        return torch.compile(method, fullgraph=True, dynamic=False, options=_options(device))
 
     @functools.wraps(method)
     def call(agent: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -63,6 +63,8 @@ class Contrastive(DDPG):
             "critic_loss": critic_loss.detach(),
             "actor_loss": actor_loss.detach(),
             "contrast_loss": (critic_contrast + actor_contrast).detach(),
+            # The loss has a sign, so its mean over many updates could be zero while it is not.
+            "contrast_size": (critic_contrast.abs() + actor_contrast.abs()).detach(),
         }
 
     def contrast(self, main: Pass, keys: list[Keys]) -> Tensor:

@@ -66,7 +66,7 @@ def _lower_to_onednn(match: Match, left: Any, right: Any, bias: Any = None) -> A
     else:
         weight = dense(transposed(right))
     activation = "relu" if match.pattern.fns == [aten.relu.default] else "none"  # type: ignore[attr-defined]
-    arguments = dense(left), weight, None if bias is None else dense(bias), activation, [], ""
+    arguments: tuple[Any, ...] = dense(left), weight, None if bias is None else dense(bias), activation, [], ""
     return ir.TensorBox.create(ir.FallbackKernel.create(onednn_linear(), *arguments))
 
 

@@ -16,9 +16,7 @@ def initial(rng: Generator, fan_in: int, *shape: int) -> nn.Parameter:
 
 
 class Linear(nn.Module):
-    def __init__(
-        self, inputs: int, outputs: int, rng: Generator, precision: str = "float32", fan_in: int = 0
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, rng: Generator, precision: str = "float32", fan_in: int = 0) -> None:
         super().__init__()
         self.weight = initial(rng, fan_in or inputs, outputs, inputs)
         self.bias = initial(rng, fan_in or inputs, outputs)

@@ -35,9 +35,7 @@ class Adam(nn.Module):
             # beta ** steps as an exp, which the compiler evaluates once and not once a weight.
             step_size = (self.rate / (1 - torch.exp(steps * math.log(BETA1)))).float()
             unbias = (1 - torch.exp(steps * math.log(BETA2))).rsqrt().float()
-            for weight, gradient, mean, square in zip(
-                self.weights, gradients, self.means, self.squares, strict=True
-            ):
+            for weight, gradient, mean, square in zip(self.weights, gradients, self.means, self.squares, strict=True):
                 mean.lerp_(gradient, 1 - BETA1)
                 square.lerp_(gradient * gradient, 1 - BETA2)
                 weight.sub_(step_size * mean / (square.sqrt() * unbias + EPSILON))

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def make_spec(
-    method: str, env: str, settings: Mapping[str, Any], folders: Sequence[Path] = (), **run: Any
-) -> RunSpec:
+def make_spec(method: str, env: str, settings: Mapping[str, Any], folders: Sequence[Path] = (), **run: Any) -> RunSpec:
     found, task = find_method(method, folders), find_task(env, folders)
     with located(f"{found.name} on {task.name}"):
         return convert(RunSpec, {"recipe": make_recipe(found, task, settings), "folders": folders, **run})
@@ -63,12 +61,10 @@ def load_results(study: str | Path, **overrides: Any) -> "pd.DataFrame":
 
 def plot_curves(study: str | Path, **overrides: Any) -> "Figure":
     """A study's learning curves, a panel an environment. Keywords are overrides, as for `load_results`."""
-    from cdrl_harness.reporting import figures
+    from cdrl_harness.reporting import figures, plotting
     from cdrl_harness.reporting.results import Results
 
     resolved = load_study(str(study), overrides)
-    everything = Artefact(
-        name="", title=resolved.title, labels=resolved.labels, envs=resolved.envs, reference=""
-    )
-    with figures.style():
+    everything = Artefact(name="", title=resolved.title, labels=resolved.labels, envs=resolved.envs, reference="")
+    with plotting.style():
         return figures.learning_curves(Results(resolved), everything)

@@ -13,9 +13,7 @@ from cdrl_harness.errors import UserError
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
-        prog="cdrl", description="Put deep RL methods through one fair, resumable test."
-    )
+    top = argparse.ArgumentParser(prog="cdrl", description="Put deep RL methods through one fair, resumable test.")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -35,9 +33,7 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     def with_cores(sub: argparse.ArgumentParser) -> None:
-        sub.add_argument(
-            "-c", "--cores", type=positive, default=os.cpu_count(), metavar="N", help="default: all"
-        )
+        sub.add_argument("-c", "--cores", type=positive, default=os.cpu_count(), metavar="N", help="default: all")
 
     def with_settings(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("method", metavar="METHOD", help="a built-in name, or module:Class")
@@ -73,9 +69,7 @@ def parser() -> argparse.ArgumentParser:
     play.add_argument("--out", type=Path, metavar="FILE", help=".mp4 or .gif; default: RUN/play.mp4")
     play.add_argument("--seed", type=natural, default=0, help="the episode's seed")
     play.add_argument("--steps", type=positive, default=500, help="the longest to film; default: 500")
-    play.add_argument(
-        "--code", type=Path, action="append", default=[], metavar="DIR", help="your modules' folder"
-    )
+    play.add_argument("--code", type=Path, action="append", default=[], metavar="DIR", help="your modules' folder")
 
     listing = command("list", "list the methods with their settings, the environments and the studies")
     listing.add_argument("method", nargs="?", metavar="METHOD", help="explain this method's settings")

@@ -9,6 +9,7 @@ from cdrl_harness.methods import BUILT_IN
 from cdrl_harness.spec import Recipe
 from cdrl_harness.study import Run, Study
 from cdrl_harness.tasks import PAPER_TASKS
+from cdrl_harness.wording import counted, duration, size
 
 # Seconds on one core of the reference processor, a Zen 5 EPYC.
 SIMULATOR_STEP = {
@@ -87,9 +88,7 @@ class Estimator:
                 ratios.setdefault(run.cell.method, []).append(record.wall_seconds / expected)
         self.by_method = {method: statistics.median(values) for method, values in ratios.items()}
         like_reference = "AuthenticAMD" in description and "avx512f" in description
-        self.overall = statistics.median(
-            self.by_method.values() or [1 if like_reference else OTHER_PROCESSORS]
-        )
+        self.overall = statistics.median(self.by_method.values() or [1 if like_reference else OTHER_PROCESSORS])
 
     def seconds_left(self, run: Run, done_steps: int | None = None) -> float:
         if run.done:
@@ -125,33 +124,20 @@ def forecast(runs: list[Run]) -> Forecast:
 def describe(study: Study, runs: list[Run], cores: int) -> str:
     plan = forecast(runs)
     lines = [
-        f"Study {study.name}: {len(study.cells)} cells, {study.budget}.",
-        f"{plan.runs:,} runs: {plan.to_train:,} to train, {plan.runs - plan.to_train:,} done.",
+        f"Study {study.name}: {counted(len(study.cells), 'cell')}, {study.budget}.",
+        f"{counted(plan.runs, 'run')}: {plan.to_train:,} to train, {plan.runs - plan.to_train:,} done.",
     ]
     if plan.to_train:
         lines.append(
             f"Estimate: {plan.core_seconds / 3600:,.{0 if plan.core_seconds > 36000 else 2}f} core-hours, "
-            f"{duration(plan.wall_seconds(cores))} on {cores} core{'s' * (cores > 1)}, "
+            f"{duration(plan.wall_seconds(cores))} on {counted(cores, 'core')}, "
             f"{size(plan.disk_bytes)} of disk."
         )
     if any(cell.recipe.settings["eval_every"] > cell.steps for cell in study.cells):
-        lines.append(
-            "The budget ends before the first evaluation after step 0: lower eval_every to see learning."
-        )
+        lines.append("The budget ends before the first evaluation after step 0: lower eval_every to see learning.")
     if plan.wall_seconds(cores) > 2 * 3600:
         lines.append(
             "For a quick look, use study=smoke (minutes), or cut it down with, say, "
             "steps=50000 seeds=1 envs=InvPenSwingup. Stop at any time; the same command continues."
         )
     return "\n".join(lines)
-
-
-def duration(seconds: float) -> str:
-    for unit, length, lowest in ("days", 86400, 2), ("h", 3600, 1.5), ("min", 60, 1.5):
-        if seconds >= lowest * length:
-            return f"{seconds / length:,.{int(unit != 'min')}f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-def size(byte_count: float) -> str:
-    return f"{byte_count / 1e9:,.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:,.1f} MB"

@@ -60,9 +60,7 @@ class Grid:
         family = entry.name or (method.name if method.name in BUILT_IN else method.label)
         with located(family):
             fields = setting_fields(method)
-            given = _applicable(self.file.settings, fields) | canonical_keys(
-                entry.settings, fields, "setting"
-            )
+            given = _applicable(self.file.settings, fields) | canonical_keys(entry.settings, fields, "setting")
             given |= _applicable(self.overridden, fields)
             sweeps = {key: value for key, value in given.items() if _is_sweep(key, value, fields[key])}
             if len(self.variants) + math.prod(map(len, sweeps.values())) > MAX_RUNS:
@@ -144,9 +142,7 @@ class Grid:
     def cell(self, variant: Variant, env: str) -> Cell:
         fields, entry = setting_fields(variant.method), variant.entry
         with located(f"{variant.name} on {env}"):
-            given = _applicable(self.file.settings, fields) | _applicable(
-                self.env_settings.get(env, {}), fields
-            )
+            given = _applicable(self.file.settings, fields) | _applicable(self.env_settings.get(env, {}), fields)
             given |= canonical_keys(entry.settings, fields, "setting")
             given |= canonical_keys(self.by_env(entry.env_settings).get(env, {}), fields, "setting")
             given |= _applicable(self.overridden, fields) | variant.swept

@@ -8,6 +8,7 @@ are made to agree with the run folders, so the folders alone decide what is trai
 import atexit
 import json
 import math
+import subprocess
 import sys
 import time
 from collections.abc import Mapping
@@ -23,6 +24,9 @@ from cdrl_harness.study import Run
 
 JOBS = layout.SCRATCH / "jobs"
 REPORTS = layout.SCRATCH / "reports"
+
+# -P keeps the working folder from shadowing installed packages.
+CDRL = [sys.executable, "-P", "-m", "cdrl_harness"]
 
 _held_locks: list[Any] = []
 
@@ -79,9 +83,7 @@ class Launch:
             seconds = estimator.seconds_left(run)
             # Seed by seed; within a seed the longest first, so that the cores finish together.
             priority = 100 * (len(places) - places[run.spec.seed]) + round(4 * math.log2(1 + seconds))
-            self.jobs[name := job_name(run)] = Job(
-                run, priority, min(study.job_minutes, 10 + int(seconds / 30))
-            )
+            self.jobs[name := job_name(run)] = Job(run, priority, min(study.job_minutes, 10 + int(seconds / 30)))
             content = json.dumps({"folder": str(run.folder), "spec": run.spec.model_dump(mode="json")})
             _write_once(JOBS / f"{name}.json", content)
             _set_marker(JOBS / f"{name}.done", run.done)
@@ -110,11 +112,7 @@ class Launch:
         lines = []
         for name, job in self.jobs.items():
             run, log = job.run, log_path(name)
-            if (
-                log.exists()
-                and log.stat().st_mtime >= self.started - 1
-                and not (JOBS / f"{name}.done").exists()
-            ):
+            if log.exists() and log.stat().st_mtime >= self.started - 1 and not (JOBS / f"{name}.done").exists():
                 record = runs.read_record(run.folder)
                 last_line = ["no output", *log.read_text(errors="replace").strip().splitlines()][-1]
                 if record and not record.error and last_line.startswith("Stopped at step"):
@@ -123,6 +121,9 @@ class Launch:
                 cause = (record and record.error) or f"killed or failed after: {last_line}"
                 lines.append(f"Failed: {run.spec.title}\n  cause: {cause}\n  log: {log}")
         name = self.study.name
+        if any(line.startswith("Failed") for line in lines):  # so that no earlier call's tables remain
+            command = [*CDRL, "job", "report", str(REPORTS / f"{self.report}.json")]
+            subprocess.run(command, stdout=sys.stderr)
         if lines:
             lines.append("The same command continues from the last checkpoints.")
         elif (REPORTS / f"{self.report}.done").exists():

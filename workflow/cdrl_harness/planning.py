@@ -20,8 +20,15 @@ from cdrl_harness.study_files import (
 
 # Files that every report writes beside the study's own tables and figures.
 RESERVED = (
-    *("claims", "comparisons", "evaluations", "runs", "report", "paper", "aggregates", "improvement"),
-    *("profiles", "contrast", "cost", "manifest"),
+    "claims",
+    "comparisons",
+    "evaluations",
+    "runs",
+    "report",
+    "published",
+    "aggregates",
+    "profiles",
+    "contrast",
 )
 
 
@@ -41,8 +48,7 @@ def load_study(study: str, overrides: Mapping[str, Any] | None = None) -> Study:
         common = {
             key: value
             for key, value in cells[0].recipe.changes.items()
-            if key not in NOT_IN_IDENTITY
-            and all(cell.recipe.settings.get(key, value) == value for cell in cells)
+            if key not in NOT_IN_IDENTITY and all(cell.recipe.settings.get(key, value) == value for cell in cells)
         }
         return Study(
             name=study_name(path),
@@ -75,7 +81,7 @@ def _artefacts(
 ) -> list[Artefact]:
     """The declared artefacts, cut to the cells asked for; and one of everything, if they leave a cell out."""
     for name in entries:
-        if find(name, RESERVED):
+        if find(name, RESERVED) or name.startswith("aggregates-"):
             raise UserError(f"{name!r} is taken by one of the report's own files; choose another name")
     declared = [_artefact(grid, cells, name, entry) for name, entry in entries.items()]
     others = [_artefact(grid, cells, name, entry) for name, entry in other_kind.items()] if entries else []

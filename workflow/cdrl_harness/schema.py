@@ -43,9 +43,7 @@ def _seeds(value: Any) -> Any:
 
 def _plain_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.ASCII):
-        raise ValueError(
-            f"{name!r} must be letters, digits, '_', '-' and '.'; a label or title may be any text"
-        )
+        raise ValueError(f"{name!r} must be letters, digits, '_', '-' and '.'; a label or title may be any text")
     return name
 
 

@@ -103,9 +103,7 @@ def make_recipe(method: Method, task: Task, given: Mapping[str, Any]) -> Recipe:
     learning = convert_settings(
         method.settings, {key: given[key] for key in given if key not in RunSettings.model_fields}
     )
-    loop = convert_settings(
-        RunSettings, {key: given[key] for key in given if key in RunSettings.model_fields}
-    )
+    loop = convert_settings(RunSettings, {key: given[key] for key in given if key in RunSettings.model_fields})
     settings = learning.model_dump(mode="json") | loop.model_dump(mode="json")
     values = dict(learning) | dict(loop)
     changes = {

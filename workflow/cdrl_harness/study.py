@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from cdrl_harness import layout, runs
+from cdrl_harness import layout, runs, wording
 from cdrl_harness.schema import ClaimEntry
-from cdrl_harness.spec import PAPER_STEPS, Edited, Recipe, RunSpec
+from cdrl_harness.spec import Edited, Recipe, RunSpec
 
 
 class Cell(BaseModel):
@@ -61,11 +61,7 @@ class Study(BaseModel):
     @property
     def budget(self) -> str:
         """Shown on every artefact, so that a short study cannot pass for a reproduction."""
-        budgets = sorted({cell.steps for cell in self.cells})
-        steps = " or ".join(f"{budget:,}" for budget in budgets)
-        share = f" ({budgets[-1] / PAPER_STEPS * 100:.3g}% of the paper's)" * (budgets[-1] < PAPER_STEPS)
-        count = len(self.seeds)
-        return f"{steps} steps{share}, {count} seed{'s' * (count != 1)}"
+        return wording.budget(sorted({cell.steps for cell in self.cells}), len(self.seeds))
 
     def specs(self) -> Iterator[tuple[Cell, RunSpec]]:
         """Seed by seed."""

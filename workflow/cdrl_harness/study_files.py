@@ -32,9 +32,7 @@ def study_path(name: str, beside: Path = Path()) -> Path:
 
 def study_name(path: Path) -> str:
     name = path.stem
-    if not re.fullmatch(r"\w[\w .+-]*", name) or find(
-        name, [layout.WORKING_RUNS.name, layout.SHIPPED_RUNS.name]
-    ):
+    if not re.fullmatch(r"\w[\w .+-]*", name) or find(name, [layout.WORKING_RUNS.name, layout.SHIPPED_RUNS.name]):
         raise UserError(
             f"{name!r} cannot name a folder of results; rename the file with letters, digits, spaces, "
             "'_', '-', '+' or '.', and not 'runs' or 'shipped'"
@@ -86,6 +84,4 @@ def split_overrides(overrides: Mapping[str, Any]) -> tuple[dict[str, Any], dict[
     """The study's own keys, validated, and the rest, which must be settings."""
     own = canonical_keys({k: v for k, v in overrides.items() if find(k, OVERRIDES)}, OVERRIDES, "key")
     checked = convert(StudyFile, {"steps": 1, "envs": ["none"], "methods": ["none"]} | own)
-    return {key: getattr(checked, key) for key in own}, {
-        k: v for k, v in overrides.items() if not find(k, own)
-    }
+    return {key: getattr(checked, key) for key in own}, {k: v for k, v in overrides.items() if not find(k, own)}

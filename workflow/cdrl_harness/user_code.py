@@ -24,13 +24,9 @@ def import_module(name: str, folders: Sequence[Path]) -> ModuleType:
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             hint = " (leave off the .py)" if name.endswith(".py") else ""
-            raise UserError(
-                f"no module {name!r} beside the study, in the working folder or installed{hint}"
-            ) from None
+            raise UserError(f"no module {name!r} beside the study, in the working folder or installed{hint}") from None
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = (
-            "" if isinstance(error, SyntaxError) else f" ({Path(frame.filename).name}, line {frame.lineno})"
-        )
+        where = "" if isinstance(error, SyntaxError) else f" ({Path(frame.filename).name}, line {frame.lineno})"
         raise UserError(f"importing {name!r} failed{where}: {type(error).__name__}: {error}") from None
 
 
@@ -66,9 +62,7 @@ def _without_docstrings(tree: ast.Module) -> ast.Module:
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [
-                line
-                for line in node.body
-                if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+                line for line in node.body if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
             ]
     return tree
 

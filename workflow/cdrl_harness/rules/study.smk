@@ -2,22 +2,17 @@
 
 import sys
 
-from snakemake.exceptions import WorkflowError
-
 from cdrl_harness.errors import UserError
-from cdrl_harness.launch import JOBS, REPORTS, Launch, log_path
-
-# -P keeps the working folder from shadowing installed packages.
-CDRL = [sys.executable, "-P", "-m", "cdrl_harness"]
+from cdrl_harness.launch import CDRL, JOBS, REPORTS, Launch, log_path
 
 
 def plan():
-    executor = workflow.executor_plugin
+    cores, cluster_jobs = workflow.resource_settings.cores, workflow.resource_settings.nodes
     try:
-        launch = Launch(config, dry_run=workflow.dryrun, local=not executor or not executor.common_settings.non_local_exec)
+        launch = Launch(config, dry_run=workflow.output_settings.dryrun, local=not cluster_jobs)
     except UserError as error:
         sys.exit(f"error: {error}")
-    launch.announce(workflow.resource_settings.cores or workflow.resource_settings.nodes or 1)
+    launch.announce(cluster_jobs or cores or 1)
     return launch
 
 
@@ -49,8 +44,11 @@ rule train:
         mem_mb=of_job("memory_mb", 2000),
         runtime=of_job("minutes", 60),
         gpu=of_job("gpus", 0),
+    params:
+        cdrl=CDRL,
+        job=f"{JOBS}/{{job}}.json",
     shell:
-        "exec {CDRL:q} job train {JOBS}/{wildcards.job}.json > {log:q} 2>&1"
+        "exec {params.cdrl:q} job train {params.job:q} > {log:q} 2>&1"
 
 
 rule report:
@@ -61,5 +59,8 @@ rule report:
     message:
         "Writing the tables, figures and report"
     localrule: True
+    params:
+        cdrl=CDRL,
+        study=f"{REPORTS}/{{study}}.json",
     shell:
-        "{CDRL:q} job report {REPORTS}/{wildcards.study}.json"
+        "{params.cdrl:q} job report {params.study:q}"

@@ -83,9 +83,7 @@ class Collector:
         action = (self.actions if self.experience.keeps_unclipped_actions else self.clipped)[turn]
         discount = 0.0 if terminal else settings.discount
         ended = terminated or truncated
-        self.experience.add(
-            turn, Transition(observation, action, reward, episode.observation, discount, not ended)
-        )
+        self.experience.add(turn, Transition(observation, action, reward, episode.observation, discount, not ended))
         if not ended:
             return None
         outcome = episode.total_reward, len(episode.actions)
@@ -95,6 +93,7 @@ class Collector:
 
     def choose_actions(self, steps_done: int) -> None:
         shape = self.actions.shape
+        actions: Any
         if steps_done < self.random_steps:
             actions = self.agent.streams.exploration.uniform(-1, 1, shape)
         else:

@@ -16,7 +16,7 @@ def play(
     act: Callable[[np.ndarray], np.ndarray], environments: list[Environment], seeds: list[int]
 ) -> list[tuple[float, int]]:
     """Each episode's return and length. Episodes step together, so one pass of the policy serves all."""
-    outcomes = []
+    outcomes: list[tuple[float, int]] = []
     for start in range(0, len(seeds), len(environments)):
         group = list(zip(environments, seeds[start:], strict=False))
         observations = np.array([environment.reset(seed) for environment, seed in group])

@@ -71,9 +71,7 @@ class Replay:
             reward = sum(gamma**delay * step[2] for delay, step in enumerate(window))
             discount = gamma ** (len(window) - 1) * last.discount
             observation, action, _ = window.popleft()
-            self.table.append(
-                Transition(observation, action, reward, last.next_observation, discount, last.continues)
-            )
+            self.table.append(Transition(observation, action, reward, last.next_observation, discount, last.continues))
 
     def due(self, step: int) -> Batch | None:
         settings, table = self.settings, self.table

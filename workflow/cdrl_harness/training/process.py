@@ -32,9 +32,7 @@ def numerics(threads: int, device: str) -> Iterator[None]:
 
 
 def can_compile() -> bool:
-    compiler = os.environ.get("CXX") or (
-        "clang++" if sysconfig.get_platform().startswith("macosx") else "g++"
-    )
+    compiler = os.environ.get("CXX") or ("clang++" if sysconfig.get_platform().startswith("macosx") else "g++")
     if not shutil.which(compiler):
         log.warning("No C++ compiler (%s) was found, so updates run eagerly, which is slower.", compiler)
         return False

@@ -10,8 +10,8 @@ import psutil
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from cdrl_harness.costs import duration
 from cdrl_harness.training.loop import Trainer
+from cdrl_harness.wording import duration
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,7 @@ def showing(trainer: Trainer, folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
         console = Console(stderr=True)
         if console.is_terminal and log.isEnabledFor(logging.INFO):
-            bar = stack.enter_context(
-                Progress(BarColumn(20), TextColumn("{task.description}"), console=console)
-            )
+            bar = stack.enter_context(Progress(BarColumn(20), TextColumn("{task.description}"), console=console))
             task = bar.add_task("starting", total=total, completed=position.step)
 
             def show(text: str) -> None:

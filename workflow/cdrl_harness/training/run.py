@@ -141,7 +141,12 @@ class Attempt:
             log.warning("Stopped at step %s; the same command continues it.", f"{position.step:,}")
             raise Stopped(signals[0])
         (folder / runs.PREVIOUS_CHECKPOINT).unlink(missing_ok=True)
-        log.info("Finished at step %s with a return of %.1f.", f"{position.step:,}", position.latest_return)
+        evaluated = position.step - position.step % trainer.settings.eval_every
+        log.info(
+            "Finished: a return of %.1f at the last evaluation, step %s.",
+            position.latest_return,
+            f"{evaluated:,}",
+        )
 
     def save(self, trainer: Trainer) -> None:
         """The record goes last: it never claims more than the other files hold."""

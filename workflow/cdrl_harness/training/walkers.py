@@ -90,9 +90,7 @@ class FastWalker(gymnasium.Wrapper):
 
         values = [position[2] - robot.initial_z, math.sin(angle), math.cos(angle)]
         values += 0.3 * (cos * vx - sin * vy), 0.3 * (sin * vx + cos * vy), 0.3 * vz, roll, pitch
-        for state, (lowest, span) in zip(
-            client.getJointStates(self.body, self.joints), self.limits, strict=True
-        ):
+        for state, (lowest, span) in zip(client.getJointStates(self.body, self.joints), self.limits, strict=True):
             values += 2 * (state[0] - lowest) / span - 1.0, 0.1 * state[1]
         values.extend(robot.feet_contact)
         return np.array(values, dtype=np.float32), pitch, math.sqrt(to_target.dot(to_target))
