@@ -16,13 +16,8 @@ from cdrl_harness.yaml_files import parse_yaml
 
 # As in profiles/default, which an installed package does not have.
 SNAKEMAKE_OPTIONS = (
-    "--scheduler",
-    "greedy",
-    "--keep-going",
-    "--quiet",
-    "reason",
-    "--rerun-incomplete",
-    "--nolock",
+    *("--scheduler", "greedy", "--quiet", "reason", "--rerun-triggers", "mtime"),
+    *("--keep-going", "--rerun-incomplete", "--nolock"),
 )
 
 DIVERGED = 3
