@@ -23,6 +23,8 @@ aten = torch.ops.aten
 
 # Below this many multiplications, oneDNN's cost a call outweighs its speed.
 SMALLEST_PRODUCT = 400_000
+# With a side this short, a loop that fuses with its neighbours beats any library call.
+THIN = 8
 
 
 def prefers_onednn() -> bool:
@@ -50,7 +52,7 @@ def _suits_onednn(match: Match) -> bool:
     # MKL is also slow, at any size, where the result is a few columns wide.
     large = rows * depth * columns >= (SMALLEST_PRODUCT if columns >= 16 else SMALLEST_PRODUCT // 8)
     plain_bias = bias is None or bias.meta["val"].shape == (columns,)
-    return _is_plain_float32(match) and large and plain_bias and min(rows, depth, columns) > 1
+    return _is_plain_float32(match) and large and plain_bias and not _is_thin(match)
 
 
 def _lower_to_onednn(match: Match, left: Any, right: Any, bias: Any = None) -> Any:
@@ -70,12 +72,16 @@ def _lower_to_onednn(match: Match, left: Any, right: Any, bias: Any = None) -> A
     return ir.TensorBox.create(ir.FallbackKernel.create(onednn_linear(), *arguments))
 
 
-def _has_a_vector(match: Match) -> bool:
-    return _is_plain_float32(match) and 1 in _shape(match)
+def _is_thin(match: Match) -> bool:
+    rows, depth, columns = _shape(match)
+    left, right = (match.kwargs[name].meta["val"] for name in ("left", "right"))
+    # The loop is only fast where it can run along memory.
+    along_columns = min(rows, depth) <= THIN < columns and right.stride(1) == 1
+    along_depth = columns <= THIN < depth and left.stride(1) == right.stride(0) == 1
+    return _is_plain_float32(match) and (1 in (rows, depth, columns) or along_columns or along_depth)
 
 
 def _lower_to_loop(match: Match, left: Any, right: Any, bias: Any = None) -> Any:
-    """A product with a vector, as a sum that fuses with its neighbours."""
     unsqueeze = lowerings[aten.unsqueeze.default]
     terms = lowerings[aten.mul.Tensor](unsqueeze(left, 2), unsqueeze(right, 0))
     product = lowerings[aten.sum.dim_IntList](terms, [1])
@@ -87,7 +93,7 @@ class FastProducts(CustomGraphPass):
         left, right, bias = KeywordArg("left"), KeywordArg("right"), KeywordArg("bias")
         mm = CallFunction(aten.mm.default, left, right)
         addmm = CallFunction(aten.addmm.default, bias, left, right)
-        rules: list[Any] = [(product, _has_a_vector, _lower_to_loop) for product in (mm, addmm)]
+        rules: list[Any] = [(product, _is_thin, _lower_to_loop) for product in (mm, addmm)]
         if prefers_onednn():
             fused = CallFunction(aten.relu.default, addmm)
             rules += [(product, _suits_onednn, _lower_to_onednn) for product in (fused, mm, addmm)]

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from made_up import write_run
 
 from cdrl_harness.planning import load_study
 from cdrl_harness.reporting.claims import judge
 from cdrl_harness.reporting.results import Results
-from made_up import write_run
 
 NOISE = np.array([-1.0, -0.5, 0, 0.5, 1])
 

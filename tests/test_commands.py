@@ -9,14 +9,14 @@ import imageio.v2 as imageio
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import CDRL, ENVIRONMENT, as_options, cdrl, record, run, tiny, train_tiny
+from made_up import write_run, write_study
 
 from cdrl_harness import load_policy, runs
 from cdrl_harness.commands import check
 from cdrl_harness.planning import load_study
 from cdrl_harness.training.environments import Environment
 from cdrl_harness.training.evaluation import episode_seed, play
-from helpers import CDRL, ENVIRONMENT, as_options, cdrl, record, run, tiny, train_tiny
-from made_up import write_run, write_study
 
 TRAIN = "train", "ddpg", "hopper", "--steps", "1e2", *as_options(tiny("ddpg"))
 

@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import run, train_tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +13,6 @@ from cdrl_harness.tasks import PAPER_TASKS, find_task
 from cdrl_harness.training import bullet, evaluation
 from cdrl_harness.training.environments import Environment, rescale
 from cdrl_harness.training.walkers import WALKERS, FastWalker
-from helpers import run, train_tiny
 
 
 def episode(environment, seed, steps=60):

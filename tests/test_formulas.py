@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from helpers import TESTS, make_agent
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
@@ -16,7 +17,6 @@ from cdrl.ddpg import Pass
 from cdrl.keys import parallel_keys
 from cdrl_baselines.d4pg import project
 from cdrl_harness.api import make_spec
-from helpers import TESTS, make_agent
 
 EXAMPLES = json.loads((TESTS / "data/contrast-examples.json").read_text())["examples"]
 seeds = st.integers(0, 2**31)

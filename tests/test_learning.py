@@ -1,11 +1,11 @@
 import pandas as pd
 import pytest
 import torch
+from helpers import CONTRASTIVE, METHODS, tiny, train_tiny, weights
 
 from cdrl_harness.api import make_spec
 from cdrl_harness.training import trivial
 from cdrl_harness.training.loop import Trainer
-from helpers import CONTRASTIVE, METHODS, tiny, train_tiny, weights
 
 
 def trainer_for(method, env, folder, **settings):

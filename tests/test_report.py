@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import cdrl, run
+from made_up import write_run, write_study
 
 from cdrl_harness import UserError, load_results, plot_curves
 from cdrl_harness.planning import load_study
 from cdrl_harness.reporting.build import build_report
 from cdrl_harness.reporting.results import Results
 from cdrl_harness.reporting.scores import score_table
-from helpers import cdrl, run
-from made_up import write_run, write_study
 
 LABEL = "=a_b & <i>50% $x^ [β] {~}|\\"
 

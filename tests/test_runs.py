@@ -13,10 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-
-from cdrl_harness import UserError, load_policy, runs, train
-from cdrl_harness.training import checkpoints
-from cdrl_harness.training.loop import Trainer
 from helpers import (
     ENVIRONMENT,
     METHODS,
@@ -29,6 +25,10 @@ from helpers import (
     tiny,
     train_tiny,
 )
+
+from cdrl_harness import UserError, load_policy, runs, train
+from cdrl_harness.training import checkpoints
+from cdrl_harness.training.loop import Trainer
 
 SIGNALS = "toy_envs:Signals-v0"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from helpers import ROOT, run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +17,6 @@ from cdrl_harness.methods import BUILT_IN
 from cdrl_harness.planning import load_study
 from cdrl_harness.spec import RunSpec, make_recipe
 from cdrl_harness.tasks import PAPER_TASKS
-from helpers import ROOT, run
 
 CLEAN = """\
 steps: 2000000

@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 import torch
+from helpers import CONTRASTIVE, METHODS, make_agent, modules_of, random_batch
+from reference import reference_for
 from torch.testing import assert_close
 
 from cdrl_harness.tasks import PAPER_TASKS
-from helpers import CONTRASTIVE, METHODS, make_agent, modules_of, random_batch
-from reference import reference_for
 
 CASES = [
     *[(method, {}) for method in METHODS if method not in ("a2c", "ppo", "td3")],

@@ -10,14 +10,14 @@ from pathlib import Path
 import filelock
 import pandas as pd
 import pytest
+from helpers import ENVIRONMENT, ROOT, TESTS, cdrl, record, run, snakemake, tiny
+from made_up import write_study
 
 from cdrl_harness import UserError, layout
 from cdrl_harness.launch import Launch
 from cdrl_harness.planning import load_study
 from cdrl_harness.reporting.build import build_report
 from cdrl_harness.training.run import train_run
-from helpers import ENVIRONMENT, ROOT, TESTS, cdrl, record, run, snakemake, tiny
-from made_up import write_study
 
 STUDY = f"steps: 100\nseeds: 1\nenvs: InvPenSwingup\nmethods: [ddpg, td3]\nsettings: {tiny('ddpg')}\n"
 
