@@ -50,7 +50,7 @@ def test_planted_effects(comparison, shift, spread, expected):
 
     row = verdict(two_methods(comparison), score)
     assert row.verdict == expected
-    assert row.scope == "at 100,000 steps (5% of the paper's), 5 seeds"
+    assert row.scope == "at 100,000 steps (5% of the paper's), 5 seeds, with changed settings"
     assert row.low < row.effect < row.high
     assert row.effect == pytest.approx(spread / 20 if "spread" in comparison else shift)
 

@@ -129,6 +129,18 @@ def test_clean_lists_unused_runs_and_deletes_only_when_told():
     assert len(list(Path().glob("results/runs/td3/Ant/*"))) == 2
 
 
+def test_clean_keeps_the_runs_of_launched_studies_that_share_a_name():
+    for folder, tau in ("x", 0.1), ("y", 0.2):
+        Path(folder).mkdir()
+        Path(folder, "study.yaml").write_text(f"steps: 9\nseeds: 1\nenvs: Ant\nmethods: td3\nsettings: {{tau: {tau}}}")
+        launch = (
+            f"from cdrl_harness.launch import Launch as L; L({{'study': '{folder}/study.yaml'}}, dry_run=0, local=1)"
+        )
+        run(sys.executable, "-c", launch)
+        write_study(load_study(f"{folder}/study.yaml"))
+    assert "No run is unused" in cdrl("clean")
+
+
 def test_list_shows_methods_settings_environments_and_studies():
     listed = cdrl("list")
     assert all(word in listed for word in ("parallel-critic", "beta=0.5", "HopperBulletEnv-v0", "controls"))

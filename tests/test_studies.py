@@ -187,6 +187,27 @@ def test_names_that_a_study_lacks_join_it():
     assert list(joined.tables[-1].labels) == ["combined", "td3", "Recorder"]
 
 
+def test_an_override_never_merges_variants_or_leaves_a_label_untrue():
+    changed = load_study("paper", {"num_keys": 2, "envs": "HalfCheetah", "methods": "parallel-critic"})
+    keys = {cell.method: cell.recipe.settings["num_keys"] for cell in changed.cells}
+    assert {label: keys[method] for method, label in changed.figures[-1].labels.items()} == {
+        "4 keys, but num_keys=2": 2,
+        "6 keys": 6,
+        "8 keys": 8,
+    }
+    assert load_study("paper", {"policy_delay": 5}).conditions.endswith("changed settings: policy_delay=5")
+
+
+def test_a_selection_with_no_cell_is_refused():
+    with pytest.raises(UserError, match="none of its methods"):
+        study("steps: 9\nenvs: [Ant, Hopper]\nmethods: {method: td3, envs: Ant}", envs="Hopper")
+
+
+def test_one_run_at_two_budgets_is_trained_to_the_larger():
+    both = study("steps: 99\nseeds: 1\nenvs: Ant\nmethods: [ddpg, {method: ddpg, name: short, steps: 9}]")
+    assert [located.spec.steps for located in costs.distinct(both.runs())] == [99]
+
+
 def test_sweeps_and_settings_by_environment():
     resolved = study(
         "steps: 9\nenvs: [Ant, Hopper]\nsettings: {tau: 0.1}\nenv_settings: {hopper: {tau: 0.2}}\nmethods:\n"

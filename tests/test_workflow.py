@@ -98,6 +98,8 @@ def test_a_subset_leaves_no_artefact_of_an_earlier_call():
     assert sorted(path.stem for path in Path().glob("figures/smoke/figure*.png")) == ["figure7"]
     assert not Path("results/smoke/table2.csv").exists()
     assert Path("results/smoke/my-notes.md").exists()
+    Launch({"study": "smoke", "steps": 999}, dry_run=False, local=True)  # and stopped before any job
+    assert not Path("results/smoke/table3.csv").exists()
 
 
 def test_shipped_runs_serve_where_they_cover_the_budget_and_are_never_extended():
@@ -171,6 +173,39 @@ def test_an_edited_method_asks_whether_to_keep_its_runs():
     assert to_train() == []
     assert (folder / "checkpoint.pt").stat().st_mtime_ns != checkpoint
     assert len(list(layout.SUPERSEDED_RUNS.glob("*/checkpoint.pt"))) == 1
+
+
+def test_an_edit_never_passes_one_run_off_as_another():
+    Path("exp").mkdir()
+    Path("helper.py").write_text("WIDTH = 3\n")
+    agent = Path("exp/mine.py")
+    agent.write_text(
+        "import cdrl, helper, torch, toy_agents\n"
+        "class Mine(toy_agents.Recorder):\n"
+        "    class Settings(cdrl.ReplaySettings):\n"
+        "        noise: float = 0.1\n"
+        "    def __init__(self, *arguments):\n"
+        "        super().__init__(*arguments)\n"
+        "        self.extra = torch.nn.Linear(1, helper.WIDTH)\n"
+    )
+    Path("exp/my.yaml").write_text("steps: 5\nseeds: 1\nenvs: toy_envs:Falls-v0\nmethods: mine:Mine\n")
+
+    def job(**config):
+        """Plans now, and returns the command that Snakemake would run."""
+        for name in "mine", "helper":
+            sys.modules.pop(name, None)
+        (name,) = Launch({"study": "exp/my.yaml", **config}, dry_run=True, local=True).jobs
+        return "job", "train", f".cdrl/jobs/{name}.json"
+
+    cdrl(*job())
+    queued = job(steps=9)
+    Path("helper.py").write_text("WIDTH = 44\n")  # in another folder than the agent
+    assert "changed since the launch" in cdrl(*queued, expect=2)
+    assert "does not fit the edited code" in cdrl(*job(steps=9, edited="keep"), expect=2)
+    assert "from step 0" in cdrl(*job(steps=9, edited="retrain"))
+    agent.write_text(agent.read_text().replace("0.1", "0.35"))
+    with pytest.raises(UserError, match=r"that run has noise=0\.1, not 0\.35"):
+        job(edited="keep")
 
 
 @pytest.mark.parametrize("name", ["controls", "tuned", "book", "validation"])

@@ -1,5 +1,6 @@
 import collections
 import random
+import types
 
 import numpy as np
 import torch
@@ -28,12 +29,24 @@ class RolloutRecorder(Recorder):
     Settings = cdrl.RolloutSettings
 
 
+class Centred(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self._seen = types.SimpleNamespace(mean=0.0)
+
+    def forward(self, inputs):
+        if self.training:
+            self._seen.mean = 0.9 * self._seen.mean + 0.1 * inputs.mean().item()
+        return inputs - self._seen.mean
+
+
 class Untidy(Recorder):
     """Keeps state in every way that ordinary code does."""
 
     def __init__(self, settings, shapes, streams):
         super().__init__(settings, shapes, streams)
-        self.actor = nn.Sequential(nn.Linear(shapes.observation, 6), nn.Dropout(0.3), nn.Linear(6, shapes.action))
+        layers = nn.Linear(shapes.observation, 6), nn.Dropout(0.3), nn.Linear(6, shapes.action)
+        self.actor = nn.Sequential(Centred(), *layers)
         self.actor.calls = 0
         self.optimiser = torch.optim.Adam(self.actor.parameters(), np.float64(0.01))
         self.schedule = torch.optim.lr_scheduler.ExponentialLR(self.optimiser, 0.99)

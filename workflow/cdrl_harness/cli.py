@@ -107,6 +107,7 @@ def main() -> NoReturn:
     if arguments.command != "run":  # before NumPy loads; a run sets torch's threads itself
         for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
             os.environ[variable] = "1"
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("cdrl_harness")
     log.addHandler(_Stderr())
     log.setLevel(logging.INFO)

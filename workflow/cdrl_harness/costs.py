@@ -110,8 +110,8 @@ class Forecast(NamedTuple):
 
 
 def distinct(runs: Iterable[Run]) -> list[Run]:
-    """Two cells with the same settings share one run."""
-    return list({run.folder: run for run in runs}.values())
+    """Two cells with the same settings share one run, which must reach the larger budget."""
+    return list({run.folder: run for run in sorted(runs, key=lambda run: run.spec.steps)}.values())
 
 
 def forecast(runs: list[Run]) -> Forecast:

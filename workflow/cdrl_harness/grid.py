@@ -2,12 +2,13 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cdrl_harness.conversion import canonical_keys, takes_list
-from cdrl_harness.errors import UserError, find, located, unknown
+from cdrl_harness.errors import UserError, find, located, simplify, unknown
 from cdrl_harness.methods import BUILT_IN, Method, find_method
 from cdrl_harness.schema import MAX_RUNS, MethodEntry, StudyFile
 from cdrl_harness.spec import make_recipe, setting_fields
@@ -33,6 +34,12 @@ class Grid:
         self.tasks: dict[str, Task] = {}
         self.envs = self.env_names(file.envs)
         self.variants: dict[str, Variant] = {}
+        # For each method with named variants, the settings that tell them apart.
+        self.contrasted: dict[str, set[str]] = {}
+        entries = Counter(simplify(entry.method) for entry in file.methods)
+        for entry in file.methods:
+            if entry.name and entries[simplify(entry.method)] > 1:
+                self.contrasted.setdefault(simplify(entry.method), set()).update(entry.settings)
         for entry in file.methods:
             self.add(entry)
         self.env_settings = self.by_env(file.env_settings)
@@ -61,7 +68,7 @@ class Grid:
         with located(family):
             fields = setting_fields(method)
             given = _applicable(self.file.settings, fields) | canonical_keys(entry.settings, fields, "setting")
-            given |= _applicable(self.overridden, fields)
+            given |= self.overrides_for(method, entry)
             sweeps = {key: value for key, value in given.items() if _is_sweep(key, value, fields[key])}
             if len(self.variants) + math.prod(map(len, sweeps.values())) > MAX_RUNS:
                 raise UserError(f"the sweep is larger than the limit of {MAX_RUNS:,} runs")
@@ -75,6 +82,19 @@ class Grid:
                 raise UserError(f"methods: {name} is repeated; give each entry of one method its own name")
             self.variants[name] = Variant(name, label, family, method, entry, swept)
         return names
+
+    def overrides_for(self, method: Method, entry: MethodEntry) -> dict[str, Any]:
+        """An override never takes away what a variant is named for: that would compare a run with itself."""
+        own = [key for key in entry.settings if entry.name and simplify(entry.method) in self.contrasted]
+        overrides = _applicable(self.overridden, setting_fields(method))
+        return {key: value for key, value in overrides.items() if not find(key, own)}
+
+    def caveat(self, name: str) -> str:
+        """To follow a label such as "4 keys", where an override has made it untrue."""
+        variant = self.variants[name]
+        contrasted = self.contrasted.get(simplify(variant.entry.method), ())
+        overrides = self.overrides_for(variant.method, variant.entry).items()
+        return "".join(f", but {key}={_spelled(value)}" for key, value in overrides if find(key, contrasted))
 
     def matching(self, typed: str, *, by_method: bool = False) -> list[str]:
         """The variants that a name stands for."""
@@ -127,6 +147,8 @@ class Grid:
     def cells(self, selection: Mapping[str, list[str]], seeds: int) -> list[Cell]:
         if (count := seeds * sum(map(len, selection.values()))) > MAX_RUNS:
             raise UserError(f"the grid has {count:,} runs, more than the limit of {MAX_RUNS:,}")
+        if not count:
+            raise UserError("none of its methods runs on the environments asked for")
         for values in self.file.settings, *self.env_settings.values():
             self.check_shared_settings(values)
         with located("on the command line"):
@@ -145,7 +167,7 @@ class Grid:
             given = _applicable(self.file.settings, fields) | _applicable(self.env_settings.get(env, {}), fields)
             given |= canonical_keys(entry.settings, fields, "setting")
             given |= canonical_keys(self.by_env(entry.env_settings).get(env, {}), fields, "setting")
-            given |= _applicable(self.overridden, fields) | variant.swept
+            given |= self.overrides_for(variant.method, entry) | variant.swept
             recipe = make_recipe(variant.method, self.task(env), given)
         steps = min(self.file.steps, entry.steps or self.file.steps)
         return Cell(method=variant.name, env=env, steps=steps, recipe=recipe)

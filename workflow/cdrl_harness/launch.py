@@ -69,11 +69,12 @@ class Launch:
         pending = [run for run in self.runs if not run.done]
         for run in self.runs:
             runs.check_same_run(run.folder, run.record, run.spec)
-        if local:  # a cluster's nodes may be larger than the machine that submits to them
-            machine.check_can_run(run.spec.recipe for run in pending)
+        machine.check_can_run(run.spec.recipe for run in pending)
+        if local:  # the machine that submits to a cluster needs no GPU
             machine.check_has_device(run.spec.recipe for run in pending)
         if not dry_run:
             self.claim()
+            manifest.remove_if_for_another_request(study)
 
         estimator = costs.Estimator(self.runs)
         places = {seed: place for place, seed in enumerate(study.seeds)}
@@ -102,7 +103,9 @@ class Launch:
         except filelock.Timeout:
             raise UserError(f"the study {self.study.name} is already running in this folder") from None
         used = {"source": self.study.source, "runs": [str(run.spec.relative_folder) for run in self.runs]}
-        files.write_text(layout.LAUNCHES / f"{self.study.name}.json", json.dumps(used))
+        files.write_text(
+            layout.LAUNCHES / f"{self.study.name}-{files.digest(self.study.source)}.json", json.dumps(used)
+        )
 
     def announce(self, cores: int) -> None:
         print(costs.describe(self.study, self.runs, cores), file=sys.stderr)

@@ -11,11 +11,15 @@ def _path(study: Study) -> Path:
     return layout.RESULTS / study.name / ".manifest.json"
 
 
+def _request(study: Study) -> str:
+    return files.digest(study.model_dump_json(exclude={"edited", "job_minutes"}))
+
+
 def _fingerprint(study: Study, runs: list[Run]) -> str:
     code = [*(layout.PACKAGE / "reporting").glob("*.*"), *layout.DATA.iterdir()]
     return files.digest(
         [
-            study.model_dump_json(exclude={"edited", "job_minutes"}),
+            _request(study),
             [run.record and run.record.model_dump_json() for run in runs],
             [path.read_text(encoding="utf-8") for path in sorted(code)],
         ]
@@ -23,7 +27,10 @@ def _fingerprint(study: Study, runs: list[Run]) -> str:
 
 
 def _read(study: Study) -> dict:
-    return json.loads(_path(study).read_bytes()) if _path(study).exists() else {"files": []}
+    try:
+        return json.loads(_path(study).read_bytes())
+    except (OSError, ValueError):
+        return {"files": []}
 
 
 def is_current(study: Study, runs: list[Run]) -> bool:
@@ -43,6 +50,16 @@ def begin(study: Study) -> None:
     _path(study).unlink(missing_ok=True)
 
 
+def remove_if_for_another_request(study: Study) -> None:
+    """At launch, so that a study stopped half way never shows an earlier call's tables."""
+    if _read(study).get("request", _request(study)) != _request(study):
+        begin(study)
+
+
 def finish(study: Study, runs: list[Run], written: list[Path]) -> None:
-    manifest = {"fingerprint": _fingerprint(study, runs), "files": sorted(map(str, written))}
+    manifest = {
+        "request": _request(study),
+        "fingerprint": _fingerprint(study, runs),
+        "files": sorted(map(str, written)),
+    }
     files.write_text(_path(study), json.dumps(manifest, indent=1) + "\n")

@@ -50,7 +50,7 @@ def find_method(name: str, folders: Sequence[Path] = ()) -> Method:
     inherited = [method for path in ancestors for method in BUILT_IN.values() if method.path == path]
     if inherited and inherited[0].path == ancestors[0]:
         return inherited[0]
-    code = user_code.source_digest(sys.modules[name.partition(":")[0]])
+    code = user_code.source_digest(sys.modules[name.partition(":")[0]], folders)
     source = digest([code, [method.revision for method in inherited]])
     return Method(name, name, agent.Settings, agent.__name__, getattr(agent, "revision", 1), source)
 

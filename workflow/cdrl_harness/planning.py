@@ -7,7 +7,6 @@ from cdrl_harness import layout
 from cdrl_harness.errors import UserError, find, located, unknown
 from cdrl_harness.grid import Grid
 from cdrl_harness.schema import ArtefactEntry, ClaimEntry
-from cdrl_harness.spec import NOT_IN_IDENTITY
 from cdrl_harness.study import Artefact, Cell, Study
 from cdrl_harness.study_files import (
     paper_claims,
@@ -45,24 +44,29 @@ def load_study(study: str, overrides: Mapping[str, Any] | None = None) -> Study:
         selection = grid.select(methods, envs)
         cells = grid.cells(selection, len(file.seeds))
         labels = {cell.method: grid.variants[cell.method].label for cell in cells}
-        common = {
-            key: value
-            for key, value in cells[0].recipe.changes.items()
-            if key not in NOT_IN_IDENTITY and all(cell.recipe.settings.get(key, value) == value for cell in cells)
-        }
         return Study(
             name=study_name(path),
             title=file.title or path.stem,
             source=path.stem if path.parent == layout.STUDIES else str(path),
             labels=labels,
             cells=cells,
-            common_settings={key: common[key] for key in common if find(key, [*file.settings, *settings])},
+            common_settings=_changed(cells, [*file.settings, *settings]),
             tables=_artefacts(grid, cells, file.tables, file.figures, "scores"),
             figures=_artefacts(grid, cells, file.figures, file.tables, "curves"),
             claims=paper_claims() if file.claims is None else _claims(grid, file.claims),
             folders=folders,
             **file.model_dump(include={"seeds", "shipped", "edited", "job_minutes"}),
         )
+
+
+def _changed(cells: list[Cell], shared: list[str]) -> dict[str, str]:
+    """The study-wide settings that affect the numbers, with the values that they took."""
+    values: dict[str, dict[str, None]] = {}
+    for cell in cells:
+        for key, value in cell.recipe.changes.items():
+            if find(key, shared):
+                values.setdefault(key, {})[str(value).lower()] = None
+    return {key: "/".join(list(taken)[:8]) + "/..." * (len(taken) > 8) for key, taken in sorted(values.items())}
 
 
 def _variants(grid: Grid, typed: list[str]) -> list[str]:
@@ -104,6 +108,7 @@ def _artefact(grid: Grid, cells: list[Cell], name: str, entry: ArtefactEntry | N
     if not covered:
         return None
     present_methods, present_envs = {cell.method for cell in covered}, {cell.env for cell in covered}
+    relabelled = {method: label + grid.caveat(method) for method, label in relabelled.items()}
     labels = {m: relabelled.get(m, grid.variants[m].label) for m in methods if m in present_methods}
     return Artefact(
         name=name,

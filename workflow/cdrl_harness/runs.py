@@ -25,6 +25,8 @@ CHECKPOINT = "checkpoint.pt"
 PREVIOUS_CHECKPOINT = "checkpoint.previous.pt"
 LOCK = ".lock"
 
+RETRAIN = "edited=retrain sets the old runs aside and trains again (cdrl train takes this as --edited)"
+
 
 class Record(BaseModel):
     format: int = FORMAT
@@ -35,6 +37,8 @@ class Record(BaseModel):
     seed: int
     identity: str
     source: str = ""
+    kept_for: list[str] = []
+    """Later versions of the user's code that the user chose to keep this run for."""
     steps: int
     """The largest budget asked for."""
     step: int = 0
@@ -75,9 +79,14 @@ def write_record(folder: Path, record: Record) -> None:
     files.write_text(folder / RECORD, record.model_dump_json(indent=1) + "\n")
 
 
+def is_edited(record: Record, spec: RunSpec) -> bool:
+    source = spec.recipe.source
+    return source != record.source and (spec.edited == "retrain" or source not in record.kept_for)
+
+
 def covers(folder: Path, record: Record | None, spec: RunSpec) -> bool:
     """Whether the logs already hold all that the spec's budget asks for."""
-    if record is None or record.source != spec.recipe.source:
+    if record is None or is_edited(record, spec):
         return False
     log = folder / EVALUATIONS
     whole = log.exists() and log.stat().st_size >= record.evaluations_bytes
@@ -96,22 +105,22 @@ def check_same_run(folder: Path, record: Record | None, spec: RunSpec) -> None:
         return
     asked = {"method": recipe.method, "revision": recipe.revision, "env": recipe.env, "seed": spec.seed}
     pairs = [(key, getattr(record, key), value) for key, value in asked.items()]
-    edited = record.source != recipe.source
-    if not edited or record.identity != spec.identity:  # an edit may have changed a default
-        pairs += [
-            (key, record.settings.get(key, None if key in recipe.changes else value), value)
-            for key, value in recipe.settings.items()
-            if key not in NOT_IN_IDENTITY and (key in record.settings or record.identity != spec.identity)
-        ]
-    for key, stored, value in pairs:
-        if stored != value:
-            raise UserError(f"{folder} holds a run with {key}={stored}, not {value}; choose another folder")
-    if edited and spec.edited == "ask":
-        raise UserError(
-            f"the code of {recipe.method} on {recipe.env} has been edited since {folder} was trained. "
-            "Choose: edited=keep uses the old runs, edited=retrain sets them aside and trains again "
-            "(for cdrl train: --edited keep or --edited retrain)"
-        )
+    pairs += [
+        (key, record.settings.get(key), value)
+        for key, value in recipe.settings.items()
+        if key not in NOT_IN_IDENTITY and (key in record.settings or key in recipe.changes)
+    ]
+    difference = next((f"{key}={stored}, not {value}" for key, stored, value in pairs if stored != value), None)
+    edited = is_edited(record, spec)
+    if difference and not (edited and record.identity == spec.identity):
+        raise UserError(f"{folder} holds a run with {difference}; choose another folder")
+    if not edited or spec.edited == "retrain":
+        return
+    story = f"the code of {recipe.method} on {recipe.env} has been edited since {folder} was trained"
+    if difference:
+        raise UserError(f"{story}, and a default with it: that run has {difference}. {RETRAIN}")
+    if spec.edited == "ask":
+        raise UserError(f"{story}. Choose: edited=keep goes on with the old runs. {RETRAIN}")
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def _one_line(text: str) -> str:
 
 Names = Annotated[list[str], BeforeValidator(as_list), AfterValidator(_distinct)]
 Name = Annotated[str, AfterValidator(_plain_name)]
-Text = Annotated[str, Field(max_length=500), AfterValidator(_one_line)]
+Text = Annotated[str, BeforeValidator(lambda value: value or ""), Field(max_length=500), AfterValidator(_one_line)]
 Label = Annotated[str, Field(min_length=1, max_length=120), AfterValidator(_one_line)]
 Values = Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)]
 
@@ -105,7 +105,7 @@ class ComparisonEntry(Section):
     envs: Names | None = None
     margin: Annotated[float, Field(gt=0)] | None = None
     effect: Annotated[float, Field(gt=0)] | None = None
-    paper: str | None = None
+    paper: Annotated[Literal["table2", "table3", "figure8", "figure9"], BeforeValidator(_lower)] | None = None
 
     @model_validator(mode="after")
     def is_complete(self) -> "ComparisonEntry":

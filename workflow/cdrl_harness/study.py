@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -45,7 +45,7 @@ class Study(BaseModel):
     seeds: list[int]
     labels: dict[str, str]
     cells: list[Cell]
-    common_settings: dict[str, Any]
+    common_settings: dict[str, str]
     tables: list[Artefact]
     figures: list[Artefact]
     claims: dict[str, ClaimEntry]
@@ -62,6 +62,12 @@ class Study(BaseModel):
     def budget(self) -> str:
         """Shown on every artefact, so that a short study cannot pass for a reproduction."""
         return wording.budget(sorted({cell.steps for cell in self.cells}), len(self.seeds))
+
+    @property
+    def conditions(self) -> str:
+        """The budget, and whatever else sets the study apart from the defaults."""
+        changes = ", ".join(f"{key}={value}" for key, value in self.common_settings.items())
+        return self.budget + f"; changed settings: {changes}" * bool(changes)
 
     def specs(self) -> Iterator[tuple[Cell, RunSpec]]:
         """Seed by seed."""

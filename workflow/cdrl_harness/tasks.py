@@ -61,5 +61,5 @@ def find_task(name: str, folders: Sequence[Path] = ()) -> Task:
     # A module may register its environment by a string, and so never import it.
     names = [module_name, type(environment.env.unwrapped).__module__] if module_name else []
     modules = [sys.modules[module] for module in dict.fromkeys(names)]
-    source = "".join(user_code.source_digest(m) for m in modules if not user_code.is_installed(m))
+    source = "".join(user_code.source_digest(m, folders) for m in modules if not user_code.is_installed(m))
     return Task(name, gymnasium_id, environment.observation_size, environment.action_size, source)

@@ -34,7 +34,7 @@ def is_installed(module: ModuleType) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(module.__file__ or "").parts)
 
 
-def source_digest(module: ModuleType) -> str:
+def source_digest(module: ModuleType, folders: Sequence[Path]) -> str:
     """A hash of a module and of the user's modules that it imports, blind to comments and layout."""
     if not (getattr(module, "__file__", None) or "").endswith(".py"):
         return ""
@@ -48,13 +48,14 @@ def source_digest(module: ModuleType) -> str:
         package = name.partition(".")[0]
         if name in sources or package in OUR_PACKAGES or (is_installed(module) and package != own_package):
             continue
-        stem = root.joinpath(*name.split("."))
-        for path in stem / "__init__.py", stem.with_suffix(".py"):
-            if path.is_file():
-                tree = ast.parse(path.read_bytes())
-                sources[name] = ast.unparse(_without_docstrings(tree))
-                pending += _imported_names(tree, path.parent.relative_to(root).parts)
-                break
+        parts = name.split(".")
+        pending += [".".join(parts[:-1])] * (len(parts) > 1)  # importing a module runs its package too
+        stems = [place.joinpath(*parts) for place in (root, *folders, Path())]
+        candidates = [path for stem in stems for path in (stem / "__init__.py", stem.with_suffix(".py"))]
+        if path := next(filter(Path.is_file, candidates), None):
+            tree = ast.parse(path.read_bytes())
+            sources[name] = ast.unparse(_without_docstrings(tree))
+            pending += _imported_names(tree, parts if path.name == "__init__.py" else parts[:-1])
     return digest(sources)
 
 
@@ -67,7 +68,7 @@ def _without_docstrings(tree: ast.Module) -> ast.Module:
     return tree
 
 
-def _imported_names(tree: ast.Module, package: tuple[str, ...]) -> Iterator[str]:
+def _imported_names(tree: ast.Module, package: list[str]) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

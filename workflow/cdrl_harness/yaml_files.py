@@ -46,9 +46,11 @@ def parse_yaml(content: bytes | str) -> Any:
         _check_limits(content)
         return yaml.load(content, _TextLoader)
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = " (indent with spaces, not tabs)" if "cannot start any token" in str(error) else ""
-        raise UserError(f"{line}not valid YAML: {error.problem}{hint}") from None
+        number = error.problem_mark.line if error.problem_mark else 0
+        # As Python would write it, so that a tab or a non-breaking space shows.
+        text = content.decode(errors="replace") if isinstance(content, bytes) else content
+        line = "".join(text.splitlines()[number : number + 1])[:60]
+        raise UserError(f"line {number + 1}: not valid YAML: {error.problem}: {line!r}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from cdrl_harness import api, costs, layout, machine, runs
 from cdrl_harness.errors import UserError, located
+from cdrl_harness.methods import find_method
 from cdrl_harness.planning import load_study
 from cdrl_harness.spec import RunSpec
 from cdrl_harness.study import Study
+from cdrl_harness.tasks import find_task
 from cdrl_harness.yaml_files import parse_yaml
 
 # As in profiles/default, which an installed package does not have.
@@ -55,7 +57,12 @@ def do_job(arguments: Namespace) -> None:
     if arguments.kind == "train":
         from cdrl_harness.training.run import train_run
 
-        train_run(RunSpec.model_validate(content["spec"]), Path(content["folder"]), wait=True)
+        spec = RunSpec.model_validate(content["spec"])
+        recipe = spec.recipe
+        method, task = find_method(recipe.method, spec.folders), find_task(recipe.env, spec.folders)
+        if (method.revision, method.source + task.source) != (recipe.revision, recipe.source):
+            raise UserError("the code of its method or environment has changed since the launch; launch again")
+        train_run(spec, Path(content["folder"]), wait=True)
     else:
         from cdrl_harness.reporting.build import build_report
 

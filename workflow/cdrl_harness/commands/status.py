@@ -51,7 +51,7 @@ def progress_of(run: Run, estimator: costs.Estimator) -> Progress:
     elif runs.is_live(run.folder):
         state = "running"
         step = max([step, *(int(row[0]) for row in _last_rows(run.folder / runs.TRAINING, 1))])
-    elif record.source != run.spec.recipe.source:
+    elif runs.is_edited(record, run.spec):
         state = "edited since"
     else:
         state = "failed" if record.error else "paused"

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cdrl_harness import layout, manifest
+from cdrl_harness.errors import UserError
 from cdrl_harness.reporting import claims, figures, formats, plotting, references, scores, tables
 from cdrl_harness.reporting.aggregates import aggregate
 from cdrl_harness.reporting.formats import Bold, Table
@@ -118,9 +119,10 @@ class Report:
         return {
             "Study": Path(study.source).name,
             "Seeds": ", ".join(map(str, study.seeds)),
-            "Settings changed for all methods": listed(f"{k}={v}" for k, v in study.common_settings.items()),
+            "Changed settings": listed(f"{k}={v}" for k, v in study.common_settings.items()),
             "Runs": f"{len(records):,}, of which {shipped:,} ship with the repository",
             "Resumed runs": f"{sum(bool(record.resumed_at) for record in records):,}",
+            "Runs begun before an edit of their code": f"{sum(bool(record.kept_for) for record in records):,}",
             "Processors": listed(record.cpu for record in records),
             "Commits": listed(record.commit for record in records if record.commit),
             "Packages": listed(f"{name} {v}" for record in records for name, v in record.versions.items()),
@@ -158,13 +160,16 @@ def build_report(study: Study) -> str:
     """Returns a line or two on what was written and what is missing."""
     results = Results(study)
     report = Report(results)
-    manifest.begin(study)
     try:
-        report.write()
-    except BaseException:
-        manifest.finish(study, [], report.written)
-        raise
-    manifest.finish(study, [result.run for result in results.runs], report.written)
+        manifest.begin(study)
+        try:
+            report.write()
+        except BaseException:
+            manifest.finish(study, [], report.written)  # so that the next report removes these files
+            raise
+        manifest.finish(study, [result.run for result in results.runs], report.written)
+    except OSError as error:
+        raise UserError(f"cannot write {error.filename or 'the report'}: {error.strerror}") from None
     statuses = results.run_table["status"].value_counts()
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     page, figure_folder = report.written[-1], layout.FIGURES / study.name

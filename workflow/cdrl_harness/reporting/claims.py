@@ -15,7 +15,7 @@ import pandas as pd
 from cdrl_harness import wording
 from cdrl_harness.reporting import references, statistics
 from cdrl_harness.reporting.results import CellResult, Results, cpu_seconds_a_step
-from cdrl_harness.reporting.statistics import ALPHA, Estimate
+from cdrl_harness.reporting.statistics import ALPHA, POWER, Estimate
 from cdrl_harness.schema import ClaimEntry, ComparisonEntry
 
 COMPARISON_COLUMNS = [
@@ -60,6 +60,8 @@ def measure(results: Results, entry: ComparisonEntry, method: str, than: str, en
     """None where the study lacks the runs."""
     ours, theirs = results.complete_cell(method, env), results.complete_cell(than or method, env)
     if not (ours and theirs and ours.budget == theirs.budget):
+        return None
+    if than and ours.cell.recipe == theirs.cell.recipe:  # the very same runs
         return None
     margin = entry.margin or np.nan
     if entry.test == "contrast_vanishes":
@@ -107,6 +109,8 @@ def compare(results: Results, key: str, claim: ClaimEntry) -> tuple[list[dict[st
         p_holds = 2 * max(estimate.p_above(low), estimate.p_below(high))
         p_reversed = 2 * min(estimate.p_below(low), estimate.p_above(high))
         p_values.append(min(p_holds, p_reversed))
+        # Within a margin there are two bounds to clear, and each takes half of the risk.
+        power = (1 + POWER) / 2 if math.isfinite(high - low) else POWER
         with np.errstate(over="ignore"):
             shown = np.exp(estimate[:3]) if measured.is_log_ratio else estimate[:3]
         cells = [results.cells[name, env] for name in (method, than) if name]
@@ -115,7 +119,7 @@ def compare(results: Results, key: str, claim: ClaimEntry) -> tuple[list[dict[st
             | dict(zip(("effect", "low", "high"), shown, strict=True))
             | {
                 "outcome": "holds" if p_holds < p_reversed else "reversed",
-                "seeds_needed": statistics.seeds_needed(estimate, measured.size, ALPHA / len(planned)),
+                "seeds_needed": statistics.seeds_needed(estimate, measured.size, ALPHA / len(planned), power),
                 "n": min(len(cell.used) for cell in cells),
                 "steps": cells[0].budget,
                 "p_holds": p_holds,
@@ -155,5 +159,6 @@ def judge(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
     for key, claim in results.study.claims.items():
         rows, planned = compare(results, key, claim)
         verdicts.append(verdict_row(key, claim, rows, planned))
+        verdicts[-1]["scope"] += ", with changed settings" * bool(rows and results.study.common_settings)
         comparisons += rows
     return pd.DataFrame(verdicts), pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS)

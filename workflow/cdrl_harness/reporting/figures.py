@@ -1,5 +1,6 @@
 """The figures. Call them inside `plotting.style()`."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def _shortfall(label: str, cell: CellResult | None, seeds: int) -> str:
 def learning_curves(results: Results, artefact: Artefact) -> Figure:
     study, looks = results.study, line_styles(results.study)
     bands = "bands: Student-t 95% intervals over seeds, cut at the panel's edge" if len(study.seeds) > 1 else "no bands"
-    caption = f"{study.budget}. Lines: mean over seeds of each run's mean evaluation return; {bands}."
+    caption = f"{study.conditions}. Lines: mean over seeds of each run's mean evaluation return; {bands}."
     figure, grid = panels(len(artefact.envs), artefact.title, caption, height=3.2 if len(artefact.envs) == 1 else 2.5)
     for axes, env in zip(grid, artefact.envs, strict=True):
         cells = {m: results.cells.get((m, env)) for m in artefact.labels if (m, env) in results.planned}
@@ -50,8 +51,8 @@ def learning_curves(results: Results, artefact: Artefact) -> Figure:
 
 
 def _distinct(labels: dict[str, str]) -> dict[str, str]:
-    texts = list(labels.values())
-    return {method: f"{label} ({method})" if texts.count(label) > 1 else label for method, label in labels.items()}
+    counts = Counter(labels.values())
+    return {method: f"{label} ({method})" if counts[label] > 1 else label for method, label in labels.items()}
 
 
 def _name_rows(axes: Axes, labels: list[str]) -> None:
@@ -77,7 +78,7 @@ def against_published(study: Study, frame: pd.DataFrame) -> Figure:
                 look: Any = {"marker": marker, "color": colour, "mfc": face, "linestyle": "", "markersize": 4.5}
                 series[label] = frame[column].where(chosen), look
     caption = (
-        f"Ours: {study.budget}. Sources: {references.PAPER_SOURCE}; {references.PUBLISHED_SOURCE} (SB3, tuned "
+        f"Ours: {study.conditions}. Sources: {references.PAPER_SOURCE}; {references.PUBLISHED_SOURCE} (SB3, tuned "
         "settings). Values at different budgets are not like for like."
     )
     groups = list(frame.groupby("env", sort=False))
@@ -96,7 +97,7 @@ def against_published(study: Study, frame: pd.DataFrame) -> Figure:
 def aggregates(study: Study, result: Aggregates) -> Figure:
     looks, labels, summary = line_styles(study), _distinct(result.table.labels), result.summary
     caption = (
-        f"{study.budget}; {', '.join(result.envs)}. Scaled final scores, with 95% stratified bootstrap "
+        f"{study.conditions}; {', '.join(result.envs)}. Scaled final scores, with 95% stratified bootstrap "
         f"intervals. {result.note}"
     )
     figure, (iqm, improvement, profile) = panels(3, result.table.title, caption, height=max(2.5, 0.22 * len(summary)))
@@ -145,7 +146,7 @@ def contrast(results: Results) -> Figure | None:
     if not envs:
         return None
     caption = (
-        f"{study.budget}. Medians over seeds. Gradient ratio: the norm of the gradient of beta times the contrast "
+        f"{study.conditions}. Medians over seeds. Gradient ratio: the norm of the gradient of beta times the contrast "
         "loss, over that of the main loss. Leading peer: the largest share of rows in which one peer ranks best "
         "(1/n if they take turns). Dashed lines are the actor's, solid ones the critic's. Zero and infinity are "
         "not drawn."
@@ -179,6 +180,6 @@ def contrast(results: Results) -> Figure | None:
             low, high = axes.get_ylim()
             axes.set_ylim(10 ** np.floor(np.log10(low)), 10 ** np.ceil(np.log10(high)))
         step_axis(axes, max(cell.cell.steps for cell in contrastive.values()))
-    methods = dict.fromkeys(method for method, _ in binned)
-    legend(grid[0], {_distinct(study.labels)[method]: {"color": looks[method]["color"]} for method in methods})
+    methods, labels = dict.fromkeys(method for method, _ in binned), _distinct(study.labels)
+    legend(grid[0], {labels[method]: {"color": looks[method]["color"]} for method in methods})
     return figure

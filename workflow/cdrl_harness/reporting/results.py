@@ -13,6 +13,7 @@ from cdrl_harness.errors import UserError
 from cdrl_harness.study import Cell, Run, Study
 
 COLUMNS = {"step": "int64", "episode": "int64", "return": "float64", "length": "int64"}
+MEND = "Delete the run's evaluations.csv and launch again: both logs come back from the checkpoint"
 
 
 class RunResult(NamedTuple):
@@ -68,7 +69,7 @@ def read_log(path: Path, **options: object) -> pd.DataFrame:
     except pd.errors.EmptyDataError:
         return pd.DataFrame()
     except ValueError as error:
-        raise UserError(f"{path} is damaged: {str(error).strip()}") from None
+        raise UserError(f"{path} is damaged: {str(error).strip()}. {MEND}") from None
 
 
 def read_run(run: Run) -> RunResult:
@@ -81,7 +82,7 @@ def read_run(run: Run) -> RunResult:
     episodes = {name: log[name].to_numpy()[:size] if size else np.empty(0, kind) for name, kind in COLUMNS.items()}
     expected = np.arange(size) // per_evaluation * settings["eval_every"]
     if not np.array_equal(episodes["step"], expected) or not np.isfinite(episodes["return"]).all():
-        raise UserError(f"{run.folder / runs.EVALUATIONS} is damaged: rows are missing, repeated or empty")
+        raise UserError(f"{run.folder / runs.EVALUATIONS} is damaged: rows are missing, repeated or empty. {MEND}")
     curve = episodes["return"].reshape(count, per_evaluation).mean(1)
 
     if record is None:
@@ -137,7 +138,7 @@ class Results:
 
 
 def _without_stale_logs(run: Run) -> Run:
-    stale = run.record and run.record.source != run.spec.recipe.source and run.spec.edited == "retrain"
+    stale = run.record and runs.is_edited(run.record, run.spec) and run.spec.edited == "retrain"
     return run._replace(record=None) if stale else run
 
 

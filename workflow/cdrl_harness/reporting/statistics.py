@@ -90,15 +90,15 @@ def holm(p_values: Sequence[float], family_size: int | None = None) -> np.ndarra
     return np.minimum(adjusted, 1)
 
 
-def seeds_needed(estimate: Estimate, size: float, alpha: float) -> float:
-    """Seeds a method for a two-sided test at `alpha` to find an effect of `size` four times in five."""
+def seeds_needed(estimate: Estimate, size: float, alpha: float, power: float = POWER) -> float:
+    """Seeds a method for a two-sided test at `alpha` to find an effect of `size` with chance `power`."""
     if not (size > 0 and math.isfinite(estimate.noise)):
         return np.nan
     ratio = estimate.noise / size
-    normal_limit = ((stats.norm.ppf(1 - alpha / 2) + stats.norm.ppf(POWER)) * ratio) ** 2
+    normal_limit = ((stats.norm.ppf(1 - alpha / 2) + stats.norm.ppf(power)) * ratio) ** 2
     seeds = max(2.0, math.floor(normal_limit)) + np.arange(40)
     freedom = estimate.groups * (seeds - 1)
-    enough = seeds >= ((stats.t.ppf(1 - alpha / 2, freedom) + stats.t.ppf(POWER, freedom)) * ratio) ** 2
+    enough = seeds >= ((stats.t.ppf(1 - alpha / 2, freedom) + stats.t.ppf(power, freedom)) * ratio) ** 2
     return float(seeds[enough.argmax()])
 
 

@@ -33,7 +33,7 @@ def peaks(study: Study, table: Artefact, frame: pd.DataFrame) -> Table:
         rows.append([str(env), "measured", *(number(c.max_mean_reward) + _marks(c) if c else "" for c in ordered)])
         if group["paper_max_mean_reward"].notna().any():
             rows.append(["", "paper", *(number(c.paper_max_mean_reward) if c else "" for c in ordered)])
-    caption = f"Maximum mean reward: the peak of the seed-averaged evaluation return. Measured with {study.budget}."
+    caption = f"Maximum mean reward: the peak of the seed-averaged evaluation return. Measured with {study.conditions}."
     if frame["paper_max_mean_reward"].notna().any():
         alike = (frame.loc[frame["complete"], "steps"] == PAPER_STEPS).all() and frame["complete"].any()
         caption += f" The paper's values are at {PAPER_STEPS:,} steps" + ("." if alike else ": not like for like.")
@@ -48,15 +48,16 @@ def scores(study: Study, frame: pd.DataFrame) -> Table:
     rows, shown = [], None
     for row in frame.itertuples():
         runs = f"{row.n}" + f" ({row.diverged} diverged)" * bool(row.diverged)
-        lead = ["" if row.env == shown else row.env, row.label + _marks(row), runs, count(row.steps)]
-        rows.append([*lead, number(row.max_mean_reward), score(row, "final_score"), score(row, "curve_mean")])
+        lead = ["" if row.env == shown else row.env, row.label + _marks(row)]
+        metrics = score(row, "final_score"), score(row, "curve_mean"), number(row.max_mean_reward)
+        rows.append([*lead, *metrics, runs, count(row.steps)])
         shown = row.env
     caption = (
-        f"Evaluation return, with {study.budget}. Final score: a run's mean over the last tenth of its "
+        f"Evaluation return, with {study.conditions}. Final score: a run's mean over the last tenth of its "
         "evaluations. Curve mean: over all of them. Each is averaged over n runs, with a Student-t 95% interval "
         "where n > 1. Bold: the best, and all that cannot be told from it (Welch's test, Holm's correction)."
     )
-    header = ["Environment", "Method", "n", "Steps", "Peak", "Final score", "Curve mean"]
+    header = ["Environment", "Method", "Final score", "Curve mean", "Peak", "n", "Steps"]
     return Table(caption + _legend(frame), header, rows, 2)
 
 
@@ -74,7 +75,7 @@ def published(study: Study, frame: pd.DataFrame) -> Table:
         rows.append([*lead, number(row.max_mean_reward), paper, number(row.final_score), theirs])
         shown = row.env
     caption = (
-        f"Measured with {study.budget}. Our peak stands beside the same metric from {references.PAPER_SOURCE}; our "
+        f"Measured with {study.conditions}. Our peak stands beside the same metric from {references.PAPER_SOURCE}; our "
         f"final score beside the score in the {references.PUBLISHED_SOURCE} (SB3, with its own tuned settings and "
         "the ± that it gives). * A different budget from ours: not like for like."
     )
@@ -104,7 +105,7 @@ def aggregates(study: Study, result: Aggregates) -> Table:
         for row in result.summary.itertuples()
     ]
     caption = (
-        f"{result.table.title}, over {', '.join(result.envs)}, with {study.budget}. Final scores are scaled so "
+        f"{result.table.title}, over {', '.join(result.envs)}, with {study.conditions}. Final scores are scaled so "
         "that a random policy has 0 and the paper's best value 1 (on other tasks, the study's lowest and highest "
         f"run). Intervals: 95%, stratified bootstrap over runs. {result.note}"
     )
@@ -121,7 +122,7 @@ def evidence(study: Study, row: Any) -> str:
     if not row.tested:
         return "This study lacks the complete runs that it needs."
     untested = row.comparisons - row.tested
-    counts = {"hold": row.hold, "reversed": row.reversed, "open": row.tested - row.hold - row.reversed}
+    counts = {"held": row.hold, "reversed": row.reversed, "open": row.tested - row.hold - row.reversed}
     tally = ", ".join(f"{n} {name}" for name, n in (counts | {"without runs": untested}).items() if n)
     if row.n < 2 and is_missing(row.low):
         return f"Comparisons: {tally}. One seed gives no interval, and decides nothing."
@@ -141,7 +142,7 @@ def verdicts(study: Study, frame: pd.DataFrame) -> Table:
         for row in frame.itertuples()
     ]
     caption = (
-        f"{study.title}: {study.budget}. A claim is supported if all its comparisons hold, and contradicted if one "
+        f"{study.title}: {study.conditions}. A claim is supported if all its comparisons hold, and contradicted if one "
         "is reversed, at the 5% level after Holm's correction. Intervals are 95%, before that correction. Seeds "
         "needed: for its hardest comparison to find an effect of the claimed size four times in five."
     )
@@ -171,7 +172,7 @@ def cost(study: Study, runs: pd.DataFrame) -> Table:
         for (cpu, method), group in groups
     ]
     caption = (
-        f"{study.budget}. Milliseconds of CPU time an environment step: the median over runs, with warm-up and "
+        f"{study.conditions}. Milliseconds of CPU time an environment step: the median over runs, with warm-up and "
         "evaluation, without compiling. Core-hours count all that the runs have trained, even past this budget."
     )
     return Table(caption, ["Method", "Processor", "Runs", "ms a step", "Core-hours", "Peak MB"], rows, 2)

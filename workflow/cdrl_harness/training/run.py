@@ -54,12 +54,12 @@ def train_run(spec: RunSpec, folder: Path, *, wait: bool = False) -> Record:
 def _train_locked(spec: RunSpec, folder: Path) -> Record:
     record = runs.read_record(folder)  # again: another writer may have come and gone
     runs.check_same_run(folder, record, spec)
-    if record and record.source != spec.recipe.source:
+    if record and runs.is_edited(record, spec):
         if spec.edited == "retrain":
             log.info("The run from before the edit is kept in %s.", runs.set_aside(folder))
             record = None
         else:
-            record.source, record.settings = spec.recipe.source, spec.recipe.settings
+            record.kept_for.append(spec.recipe.source)
             runs.write_record(folder, record)
     if record and runs.covers(folder, record, spec):
         return record
@@ -67,6 +67,8 @@ def _train_locked(spec: RunSpec, folder: Path) -> Record:
     state = checkpoints.load_newest(folder, record.identity) if record else None
     if record and state is None and record.step:
         kept = runs.set_aside(folder)
+        record.wall_seconds = record.cpu_seconds = record.compile_seconds = 0
+        record.source, record.kept_for, record.cpu = spec.recipe.source, [], ""
         log.warning("No checkpoint to continue from: starting again. The old logs are kept in %s.", kept)
 
     settings = spec.recipe.settings
@@ -114,7 +116,7 @@ class Attempt:
         with closing(Trainer(spec, folder, can_compile=record.compiled)) as trainer:
             self.trainer, position = trainer, trainer.position
             if state:
-                trainer.load(state)
+                self.restore(trainer, state)
                 state.clear()
             else:
                 trainer.state()  # an agent that cannot be saved fails now, not hours in
@@ -147,6 +149,15 @@ class Attempt:
             position.latest_return,
             f"{evaluated:,}",
         )
+
+    def restore(self, trainer: Trainer, state: dict) -> None:
+        try:
+            trainer.load(state)
+        except (RuntimeError, ValueError, AttributeError) as error:
+            if self.record.source == self.spec.recipe.source:
+                raise
+            cause = " ".join(str(error).split())[:150]
+            raise UserError(f"the checkpoint does not fit the edited code ({cause}). {runs.RETRAIN}") from None
 
     def save(self, trainer: Trainer) -> None:
         """The record goes last: it never claims more than the other files hold."""

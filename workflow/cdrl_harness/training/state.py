@@ -8,6 +8,7 @@ import enum
 import logging
 import random
 import types
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -24,7 +25,9 @@ _SEQUENCES: dict[str, type] = {"list": list, "tuple": tuple, "deque": collection
 _UNCHANGING = (
     *(BaseModel, type, enum.Enum, range, PurePath, logging.Logger, torch.device, torch.dtype, np.dtype),
     *(types.FunctionType, types.MethodType, types.BuiltinFunctionType, types.ModuleType, np.ufunc),
+    *(weakref.ref, torch.distributions.Distribution),  # made afresh by each forward pass
 )
+_MODULE_INTERNALS = vars(torch.nn.Module()).keys() - {"training"}
 
 
 def snapshot(value: Any, name: str = "state", enclosing: tuple[int, ...] = ()) -> tuple[str, Any]:
@@ -64,9 +67,12 @@ def snapshot(value: Any, name: str = "state", enclosing: tuple[int, ...] = ()) -
 
 
 def _loose_attributes(module: torch.nn.Module) -> dict[str, Any]:
-    """Counters and running statistics that a module keeps outside its state_dict."""
-    kinds = int, float, np.ndarray, np.generic, torch.Tensor, np.random.Generator, torch.Generator
-    return {k: v for k, v in vars(module).items() if not k.startswith("_") and isinstance(v, kinds)}
+    """What a module keeps outside its state_dict, such as counters and running statistics."""
+    attributes = {key: value for key, value in vars(module).items() if key not in _MODULE_INTERNALS}
+    if type(module).__module__.startswith("torch."):  # the rest of what torch's own layers hold is derived
+        kinds = int, float, np.ndarray, np.generic, torch.Tensor
+        return {key: v for key, v in attributes.items() if not key.startswith("_") and isinstance(v, kinds)}
+    return attributes
 
 
 def restore(current: Any, saved: tuple[str, Any], name: str = "state") -> Any:
