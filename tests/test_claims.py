@@ -80,6 +80,12 @@ def test_every_comparison_must_hold_and_one_reversal_is_enough(hopper, expected)
     assert verdict(two_methods("", envs="Ant, Hopper"), score).verdict == expected
 
 
+def test_a_method_that_was_never_updated_tests_nothing():
+    two_methods("")
+    study = load_study("two.yaml", {"warmup": 100_000})
+    assert verdict(study, lambda cell, seed: 500 * (cell.method == "combined") + seed).verdict == "not tested"
+
+
 def test_unfinished_runs_test_nothing():
     study = two_methods("")
     for cell, spec in study.specs():

@@ -59,6 +59,10 @@ def test_train_shows_a_bar_on_a_terminal():
         (["train", "ddpg", "Ant", "--steps", "0"], "steps=0"),
         (["train", "ddpg", "Ant", "--seed", "-1"], "seed=-1"),
         (["train", "json:loads", "Ant"], "must be a subclass of cdrl.Agent"),
+        (["train", "ddpg", "Ant", "--set", "tau=1", "beta=2"], "unknown setting 'beta'"),
+        (["run", "smoke", "--steps", "5"], "write key=value"),
+        (["run", "smoke", "methods=ddpg,", "td3"], "with no space"),
+        (["check", "mine.py"], "module:Class"),
         (["plan", "smok"], "did you mean 'smoke'"),
         (["status", "gone.yaml"], "no study file"),
         (["play", "."], "not a run's folder"),
@@ -68,6 +72,10 @@ def test_bad_input_gets_one_line_and_writes_nothing(arguments, message):
     (line,) = cdrl(*arguments, expect=2).splitlines()
     assert message in line
     assert not list(Path().iterdir())
+
+
+def test_a_budget_that_ends_in_warm_up_is_pointed_out():
+    assert "before any update of TD3:" in cdrl("plan", "paper", "steps=5000", "methods=td3,ppo")
 
 
 def test_a_diverged_run_has_its_own_exit_code():

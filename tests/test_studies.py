@@ -198,6 +198,11 @@ def test_an_override_never_merges_variants_or_leaves_a_label_untrue():
     assert load_study("paper", {"policy_delay": 5}).conditions.endswith("changed settings: policy_delay=5")
 
 
+def test_overrides_may_replace_a_sweep_and_shorten_an_environment():
+    tank = load_study(str(ROOT / "examples/tank.yaml"), {"temperature": 0.2, "envs": "tank-v0"})
+    assert cells(tank) == [("awr", "tank:Tank-v0"), ("td3", "tank:Tank-v0")]
+
+
 def test_a_selection_with_no_cell_is_refused():
     with pytest.raises(UserError, match="none of its methods"):
         study("steps: 9\nenvs: [Ant, Hopper]\nmethods: {method: td3, envs: Ant}", envs="Hopper")

@@ -131,7 +131,7 @@ def test_a_crash_stops_no_other_run_and_is_named_last():
 
 
 def test_bad_input_stops_before_any_job_with_one_message():
-    output = snakemake("study=smoke", "methods=td4", expect=1)
+    output = snakemake("study=smoke", "methods=td4", expect=2)
     assert output.splitlines()[-1] == "error: study smoke: unknown method 'td4'; did you mean 'td3'?"
     assert "Traceback" not in output
     assert not Path("results").exists()
@@ -140,7 +140,7 @@ def test_bad_input_stops_before_any_job_with_one_message():
 def test_a_live_study_is_not_started_twice():
     layout.LAUNCHES.mkdir(parents=True)
     with filelock.FileLock(layout.LAUNCHES / "smoke.lock"):
-        assert "already running" in snakemake("study=smoke", expect=1)
+        assert "already running" in snakemake("study=smoke", expect=2)
 
 
 def test_an_edited_method_asks_whether_to_keep_its_runs():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cdrl_harness import layout
 from cdrl_harness.conversion import convert
-from cdrl_harness.errors import located
+from cdrl_harness.errors import UserError, located
 from cdrl_harness.methods import find_method
 from cdrl_harness.planning import load_study
 from cdrl_harness.spec import PAPER_STEPS, Edited, RunSpec, make_recipe
@@ -16,6 +16,8 @@ from cdrl_harness.tasks import find_task
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from cdrl_harness.reporting.results import Results
 
 
 def make_spec(method: str, env: str, settings: Mapping[str, Any], folders: Sequence[Path] = (), **run: Any) -> RunSpec:
@@ -48,23 +50,30 @@ def train(
     return folder
 
 
+def _results(study: str | Path, overrides: Mapping[str, Any]) -> "Results":
+    from cdrl_harness.reporting.results import Results
+
+    results = Results(load_study(str(study), overrides))
+    if not results.cells:
+        raise UserError(f"{study} has logged nothing under {layout.RESULTS.resolve()}; train it with cdrl run")
+    return results
+
+
 def load_results(study: str | Path, **overrides: Any) -> "pd.DataFrame":
     """Every evaluation episode that a study has logged so far, within its budget.
 
     Columns: method, env, seed, step, episode, return, length, and the run's status. Keywords are overrides,
     as in `steps=100_000, methods=["ddpg", "td3"]`.
     """
-    from cdrl_harness.reporting.results import Results
-
-    return Results(load_study(str(study), overrides)).episodes
+    return _results(study, overrides).episodes
 
 
 def plot_curves(study: str | Path, **overrides: Any) -> "Figure":
     """A study's learning curves, a panel an environment. Keywords are overrides, as for `load_results`."""
     from cdrl_harness.reporting import figures, plotting
-    from cdrl_harness.reporting.results import Results
 
-    resolved = load_study(str(study), overrides)
+    results = _results(study, overrides)
+    resolved = results.study
     everything = Artefact(name="", title=resolved.title, labels=resolved.labels, envs=resolved.envs, reference="")
     with plotting.style():
-        return figures.learning_curves(Results(resolved), everything)
+        return figures.learning_curves(results, everything)

@@ -97,11 +97,13 @@ def positive(text: str) -> int:
 def main() -> NoReturn:
     top = parser()
     arguments, rest = top.parse_known_args()
-    if "config" in arguments:  # overrides may also come bare
-        while rest and "=" in rest[0] and not rest[0].startswith("-"):
-            arguments.config.append(rest.pop(0))
-    if rest and arguments.command != "run":
-        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    assignments = getattr(arguments, "config", getattr(arguments, "set", None))
+    while assignments is not None and rest and "=" in rest[0] and not rest[0].startswith("-"):
+        assignments.append(rest.pop(0))  # they may also come bare
+    mistaken = "--steps", "--seed", "--seeds", "--methods", "--envs", "--set"
+    if rest and (arguments.command != "run" or not rest[0].startswith("-") or rest[0].split("=")[0] in mistaken):
+        hint = "; write key=value, and lists as a,b with no space" * (assignments is not None)
+        top.exit(2, f"error: unrecognized arguments: {' '.join(rest)}{hint}\n")
     arguments.rest = rest
 
     if arguments.command != "run":  # before NumPy loads; a run sets torch's threads itself

@@ -135,6 +135,8 @@ def describe(study: Study, runs: list[Run], cores: int) -> str:
         )
     if any(cell.recipe.settings["eval_every"] > cell.steps for cell in study.cells):
         lines.append("The budget ends before the first evaluation after step 0: lower eval_every to see learning.")
+    if study.untrained:
+        lines.append(f"The budget ends before any update of {', '.join(study.untrained)}: lower warmup or raise steps.")
     if plan.wall_seconds(cores) > 2 * 3600:
         lines.append(
             "For a quick look, use study=smoke (minutes), or cut it down with, say, "

@@ -29,16 +29,17 @@ def find(name: str, known: Iterable[str]) -> str | None:
     return name if name in matches else next(iter(matches), None)
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
+def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> UserError:
     options = {simplify(option): option for option in known}
     if nearest := difflib.get_close_matches(simplify(name), options, n=1):
         return UserError(f"unknown {kind} {name!r}; did you mean {options[nearest[0]]!r}?")
-    listed = ", ".join(list(options.values())[:40])
+    listed = ", ".join(list(options.values())[:40]) if not otherwise or len(options) < 40 else "cdrl list"
+    listed += f"; {otherwise}" * bool(otherwise)
     return UserError(f"unknown {kind} {name!r}; choose from: {listed}")
 
 
-def choose(kind: str, name: str, known: Iterable[str]) -> str:
+def choose(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> str:
     known = list(known)
     if (match := find(name, known)) is None:
-        raise unknown(kind, name, known)
+        raise unknown(kind, name, known, otherwise)
     return match

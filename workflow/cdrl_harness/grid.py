@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cdrl_harness.conversion import canonical_keys, takes_list
 from cdrl_harness.errors import UserError, find, located, simplify, unknown
-from cdrl_harness.methods import BUILT_IN, Method, find_method
+from cdrl_harness.methods import BUILT_IN, OWN_METHOD, Method, find_method
 from cdrl_harness.schema import MAX_RUNS, MethodEntry, StudyFile
 from cdrl_harness.spec import make_recipe, setting_fields
 from cdrl_harness.study import Cell
@@ -46,7 +46,9 @@ class Grid:
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:
-            task = find_task(name, self.folders)
+            # Once a module is imported its ids resolve without it, and would name other runs.
+            known = (task for task in self.tasks.values() if find(name, [task.gymnasium_id]))
+            task = next(known, None) or find_task(name, self.folders)
             self.tasks[name] = self.tasks[task.name] = task
         return self.tasks[name]
 
@@ -136,7 +138,7 @@ class Grid:
                 raise UserError(f"methods: {entry.method} is repeated")
             names = self.matching(entry.method, by_method=True)
             if not names and ":" not in entry.method and not find(entry.method, BUILT_IN):
-                raise unknown("method", entry.method, [*self.variants, *BUILT_IN])
+                raise unknown("method", entry.method, [*self.variants, *BUILT_IN], OWN_METHOD)
             names = names or self.add(entry)
             found = {name: envs_of(name) for name in names}
             if not any(found.values()):  # asked for by name, on environments where the study omits it

@@ -115,14 +115,15 @@ class Launch:
         lines = []
         for name, job in self.jobs.items():
             run, log = job.run, log_path(name)
+            title = f"{run.cell.method} on {run.cell.env}, seed {run.spec.seed}"
             if log.exists() and log.stat().st_mtime >= self.started - 1 and not (JOBS / f"{name}.done").exists():
                 record = runs.read_record(run.folder)
                 last_line = ["no output", *log.read_text(errors="replace").strip().splitlines()][-1]
                 if record and not record.error and last_line.startswith("Stopped at step"):
-                    lines.append(f"Stopped: {run.spec.title}, at step {record.step:,}.")
+                    lines.append(f"Stopped: {title}, at step {record.step:,}.")
                     continue
                 cause = (record and record.error) or f"killed or failed after: {last_line}"
-                lines.append(f"Failed: {run.spec.title}\n  cause: {cause}\n  log: {log}")
+                lines.append(f"Failed: {title}\n  cause: {cause}\n  log: {log}")
         name = self.study.name
         if any(line.startswith("Failed") for line in lines):  # so that no earlier call's tables remain
             command = [*CDRL, "job", "report", str(REPORTS / f"{self.report}.json")]

@@ -23,6 +23,8 @@ class Method(NamedTuple):
     """For a user's method, a hash of its code."""
 
 
+OWN_METHOD = "or name your own as module:Class"
+
 _FIVE = "cdrl.contrastive:"
 BUILT_IN = {
     method.name: method
@@ -43,8 +45,10 @@ BUILT_IN = {
 
 
 def find_method(name: str, folders: Sequence[Path] = ()) -> Method:
+    if not isinstance(name, str) or name.startswith("__main__:"):
+        raise UserError("a method is a built-in name, or 'module:Class' for a class in a file of its own")
     if ":" not in name:
-        return BUILT_IN[choose("method", name, BUILT_IN)]
+        return BUILT_IN[choose("method", name, BUILT_IN, OWN_METHOD)]
     agent = agent_class(name, folders)
     ancestors = [f"{parent.__module__}:{parent.__name__}" for parent in agent.__mro__]
     inherited = [method for path in ancestors for method in BUILT_IN.values() if method.path == path]

@@ -71,9 +71,11 @@ def _changed(cells: list[Cell], shared: list[str]) -> dict[str, str]:
 
 def _variants(grid: Grid, typed: list[str]) -> list[str]:
     for name in typed:
-        if not grid.matching(name):
+        # An override may have replaced the sweep that a point came from. That point then has no runs.
+        replaced = grid.overridden and " " in name and grid.matching(name.split()[0])
+        if not grid.matching(name) and not replaced:
             raise unknown("method", name, grid.variants)
-    return list(dict.fromkeys(variant for name in typed for variant in grid.matching(name)))
+    return list(dict.fromkeys(variant for name in typed for variant in grid.matching(name) or [name]))
 
 
 def _artefacts(
@@ -108,7 +110,9 @@ def _artefact(grid: Grid, cells: list[Cell], name: str, entry: ArtefactEntry | N
     if not covered:
         return None
     present_methods, present_envs = {cell.method for cell in covered}, {cell.env for cell in covered}
-    relabelled = {method: label + grid.caveat(method) for method, label in relabelled.items()}
+    relabelled = {
+        method: label + grid.caveat(method) for method, label in relabelled.items() if method in present_methods
+    }
     labels = {m: relabelled.get(m, grid.variants[m].label) for m in methods if m in present_methods}
     return Artefact(
         name=name,

@@ -147,8 +147,8 @@ def is_live(folder: Path) -> bool:
 
 def set_aside(folder: Path) -> Path:
     """Empty the folder of a run that must start again, keeping the old files."""
-    name = f"{folder.resolve().name}-{time.time_ns()}"
     in_store = folder.resolve().is_relative_to(layout.WORKING_RUNS.resolve())
+    name = f"{'.'.join(folder.resolve().parts[-3 if in_store else -1 :])}-{time.time_ns()}"
     destination = layout.SUPERSEDED_RUNS / name if in_store else folder.resolve().with_name(name)
     shutil.copytree(folder, destination, ignore=shutil.ignore_patterns(LOCK))
     # The record stays, so a crash here leaves a folder that is still known as this run.

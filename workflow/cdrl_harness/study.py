@@ -19,6 +19,14 @@ class Cell(BaseModel):
     steps: int
     recipe: Recipe
 
+    @property
+    def updates(self) -> bool:
+        """Whether its budget reaches the first update."""
+        settings = self.recipe.settings
+        if "warmup" in settings:
+            return self.steps > settings["warmup"]
+        return self.steps >= settings["rollout_length"] * settings["num_envs"]
+
 
 class Artefact(BaseModel):
     name: str
@@ -58,16 +66,22 @@ class Study(BaseModel):
     def envs(self) -> list[str]:
         return list(dict.fromkeys(cell.env for cell in self.cells))
 
-    @property
+    @cached_property
     def budget(self) -> str:
         """Shown on every artefact, so that a short study cannot pass for a reproduction."""
-        return wording.budget(sorted({cell.steps for cell in self.cells}), len(self.seeds))
+        return wording.budget(sorted({cell.steps for cell in self.cells}), len(self.seeds), self.envs)
 
     @property
     def conditions(self) -> str:
         """The budget, and whatever else sets the study apart from the defaults."""
         changes = ", ".join(f"{key}={value}" for key, value in self.common_settings.items())
-        return self.budget + f"; changed settings: {changes}" * bool(changes)
+        untrained = ", ".join(self.untrained)
+        notes = [f"changed settings: {changes}"] * bool(changes) + [f"never updated: {untrained}"] * bool(untrained)
+        return "; ".join([self.budget, *notes])
+
+    @property
+    def untrained(self) -> list[str]:
+        return list(dict.fromkeys(self.labels[cell.method] for cell in self.cells if not cell.updates))
 
     def specs(self) -> Iterator[tuple[Cell, RunSpec]]:
         """Seed by seed."""

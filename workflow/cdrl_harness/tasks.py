@@ -49,7 +49,7 @@ def find_task(name: str, folders: Sequence[Path] = ()) -> Task:
     if (gymnasium_id := find(typed, gymnasium.registry)) is None:
         if nearest := [known for known in gymnasium.registry if find(typed, [known.rpartition("-v")[0]])]:
             raise UserError(f"the environment {name!r} needs its version; did you mean {nearest[-1]!r}?")
-        raise unknown("environment", typed, [*PAPER_TASKS, *gymnasium.registry])
+        raise unknown("environment", typed, [*PAPER_TASKS, *gymnasium.registry], "or name your own as module:Id-v0")
     name = f"{module_name}:{gymnasium_id}" if module_name else gymnasium_id
     try:
         environment = Environment(name, folders=folders)

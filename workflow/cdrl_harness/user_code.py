@@ -23,7 +23,7 @@ def import_module(name: str, folders: Sequence[Path]) -> ModuleType:
         return importlib.import_module(name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            hint = " (leave off the .py)" if name.endswith(".py") else ""
+            hint = " (leave off the .py)" if name.endswith(".py") else " (cdrl play takes its folder as --code)"
             raise UserError(f"no module {name!r} beside the study, in the working folder or installed{hint}") from None
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = "" if isinstance(error, SyntaxError) else f" ({Path(frame.filename).name}, line {frame.lineno})"

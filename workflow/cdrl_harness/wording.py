@@ -1,14 +1,16 @@
 """Numbers as people say them."""
 
 from cdrl_harness.spec import PAPER_STEPS
+from cdrl_harness.tasks import PAPER_TASKS
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def budget(steps: list[int], seeds: int) -> str:
-    share = f" ({100 * max(steps) / PAPER_STEPS:.3g}% of the paper's)" if max(steps) < PAPER_STEPS else ""
+def budget(steps: list[int], seeds: int, envs: list[str]) -> str:
+    cut_short = max(steps) < PAPER_STEPS and any(env in PAPER_TASKS for env in envs)
+    share = f" ({100 * max(steps) / PAPER_STEPS:.3g}% of the paper's)" if cut_short else ""
     return f"{' or '.join(f'{count:,}' for count in steps)} steps{share}, {counted(seeds, 'seed')}"
 
 
@@ -20,4 +22,5 @@ def duration(seconds: float) -> str:
 
 
 def size(byte_count: float) -> str:
-    return f"{byte_count / 1e9:,.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:,.1f} MB"
+    unit, length = next(pair for pair in [("GB", 1e9), ("MB", 1e6), ("kB", 1e3)] if max(byte_count, 1e3) >= pair[1])
+    return f"{byte_count / length:,.1f} {unit}"

@@ -143,6 +143,6 @@ def check_method(name: str, given: Mapping[str, Any]) -> int:
         except UserError:
             raise
         except Exception as error:
-            print("FAIL  runs without an error", error.__cause__ or traceback.format_exc(), sep="\n")
+            print("FAIL  runs without an error", str(error.__cause__ or traceback.format_exc()).strip('"\n'), sep="\n")
             return 1
     return int(failures > 0)

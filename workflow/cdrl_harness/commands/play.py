@@ -2,12 +2,12 @@
 
 import itertools
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import imageio.v2 as imageio
 import numpy as np
 
@@ -35,11 +35,11 @@ def _frame(environment: Environment) -> np.ndarray:
         return _bullet_frame(task)
     try:
         frame = environment.env.render()
-    except (gymnasium.error.DependencyNotInstalled, ImportError, NotImplementedError) as error:
-        raise UserError(f"the environment cannot draw itself: {error or 'it has no render()'}") from None
+    except Exception as error:
+        raise UserError(f"the environment cannot draw itself: {type(error).__name__}: {error}") from None
     if not isinstance(frame, np.ndarray):
         raise UserError("the environment cannot draw itself: its render() gives no 'rgb_array' image")
-    return frame
+    return frame[: len(frame) // 2 * 2, : frame.shape[1] // 2 * 2]  # MP4 needs even sides
 
 
 def film(run: Path, out: Path | None, seed: int, steps: int, folders: Sequence[Path]) -> str:
@@ -52,6 +52,8 @@ def film(run: Path, out: Path | None, seed: int, steps: int, folders: Sequence[P
     if not out.parent.is_dir():
         raise UserError(f"there is no folder {out.parent}")
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    if sys.platform == "linux" and "DISPLAY" not in os.environ:
+        os.environ.setdefault("MUJOCO_GL", "egl")
     limit = record.settings["max_episode_steps"]
     try:
         environment = Environment(record.env, max_episode_steps=limit, folders=folders, render_mode="rgb_array")

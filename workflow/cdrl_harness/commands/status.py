@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from cdrl_harness import costs, runs
+from cdrl_harness import costs, layout, runs
 from cdrl_harness.study import Run, Study
 from cdrl_harness.wording import counted, duration
 
@@ -93,7 +93,9 @@ def view(study: Study) -> tuple[Group, set[str]]:
     if left := sum(progress.seconds_left for progress in by_folder.values()):
         cores = max(1, states.count("running"))
         summary += f" About {duration(left / cores)} left on {counted(cores, 'core')}."
-    return Group(Text(f"Study {study.name}: {study.budget}"), table, *troubles, Text(summary)), set(states)
+    return Group(
+        Text(f"Study {study.name}, in {layout.RESULTS.resolve()}: {study.budget}"), table, *troubles, Text(summary)
+    ), set(states)
 
 
 def show(study: Study, every: int | None) -> int:

@@ -59,7 +59,7 @@ def _contrast_decay(results: Results, cell: CellResult) -> np.ndarray:
 def measure(results: Results, entry: ComparisonEntry, method: str, than: str, env: str) -> Measured | None:
     """None where the study lacks the runs."""
     ours, theirs = results.complete_cell(method, env), results.complete_cell(than or method, env)
-    if not (ours and theirs and ours.budget == theirs.budget):
+    if not (ours and theirs and ours.budget == theirs.budget and ours.cell.updates and theirs.cell.updates):
         return None
     if than and ours.cell.recipe == theirs.cell.recipe:  # the very same runs
         return None
@@ -84,7 +84,7 @@ def measure(results: Results, entry: ComparisonEntry, method: str, than: str, en
     if entry.test == "equivalent":
         low, high = references.scale(results, env)
         bound = margin * (high - low)
-        return Measured(quantity, statistics.difference(a, b), (-bound, bound), bound)
+        return Measured(f"{quantity} (margin ±{bound:.3g})", statistics.difference(a, b), (-bound, bound), bound)
     claimed = references.paper_value(method, env, entry.paper) - references.paper_value(than, env, entry.paper)
     size = entry.effect or (abs(claimed) if entry.paper else np.nan)
     return Measured(quantity, statistics.difference(a, b), (0, np.inf), size)
@@ -149,7 +149,7 @@ def verdict_row(key: str, claim: ClaimEntry, rows: list[dict[str, Any]], planned
     summary |= {"seeds_needed": max(needed, default=np.nan), "n": None, "steps": None}
     if rows:
         steps, n = min(row["steps"] for row in rows), min(row["n"] for row in rows)
-        summary |= {"n": n, "steps": steps, "scope": f"at {wording.budget([steps], n)}"}
+        summary |= {"n": n, "steps": steps, "scope": f"at {wording.budget([steps], n, [row['env'] for row in rows])}"}
     return summary
 
 

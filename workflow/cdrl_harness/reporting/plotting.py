@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -54,8 +55,20 @@ def style() -> Iterator[None]:
         yield
 
 
+def _apart(a: str, b: str) -> float:
+    """How different two colours are to an eye that cannot tell red from green."""
+    (r1, g1, b1), (r2, g2, b2) = to_rgb(a), to_rgb(b)
+    return math.hypot(0.3 * (r1 - r2) + 0.7 * (g1 - g2), 0.5 * (b1 - b2))
+
+
 def line_styles(study: Study) -> dict[str, dict[str, Any]]:
-    spare = itertools.cycle(itertools.product(DASHES, SPARE_COLOURS))
+    """Built-in methods keep their colours. Others take the spare ones least like those drawn beside them."""
+    mixed = [figure.labels for figure in study.figures if figure.labels.keys() - COLOURS.keys()]
+    taken = ["#FFFFFF", *{COLOURS[method] for labels in mixed for method in labels if method in COLOURS}]
+    ordered: list[str] = []
+    while unused := [colour for colour in SPARE_COLOURS if colour not in ordered]:
+        ordered.append(max(unused, key=lambda colour: min(_apart(colour, other) for other in taken + ordered)))
+    spare = itertools.cycle(itertools.product(DASHES, ordered))
     pairs = {method: ("-", COLOURS[method]) if method in COLOURS else next(spare) for method in study.labels}
     return {method: {"linestyle": dash, "color": colour} for method, (dash, colour) in pairs.items()}
 

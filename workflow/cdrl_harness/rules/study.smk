@@ -11,7 +11,8 @@ def plan():
     try:
         launch = Launch(config, dry_run=workflow.output_settings.dryrun, local=not cluster_jobs)
     except UserError as error:
-        sys.exit(f"error: {error}")
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
     launch.announce(cluster_jobs or cores or 1)
     return launch
 

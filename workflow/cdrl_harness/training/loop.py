@@ -155,4 +155,7 @@ def build_agent(method: type[Agent], settings: Any, shapes: Shapes, seed: int) -
 
 
 def _numbers(metrics: Metrics) -> dict[str, float]:
-    return {name: v.item() if isinstance(v, torch.Tensor) else float(v) for name, v in metrics.items()}
+    try:
+        return {name: v.item() if isinstance(v, torch.Tensor) else float(v) for name, v in metrics.items()}
+    except (AttributeError, RuntimeError, TypeError):
+        raise UserError(f"update() and diagnose() must give a dict of single numbers, not {metrics!s:.120}") from None
