@@ -144,7 +144,7 @@ def main() -> None:
         rounded = json.loads(json.dumps(results), parse_float=lambda text: float(f"{float(text):.4g}"))
         RESULTS.write_text(json.dumps(rounded).replace("}, ", "},\n") + "\n")
 
-    import speed_docs
+    import speed_docs  # late: each worker imports this file, and needs no plotting
 
     speed_docs.write(results)
 

@@ -113,6 +113,14 @@ def chart(frame: pd.DataFrame, cpu: str) -> None:
         figure.savefig(DOCS / "images" / "speed.png", dpi=130)
 
 
+def replace_blocks(blocks: dict[str, str]) -> None:
+    page = DOCS / "performance.md"
+    text = page.read_text(encoding="utf-8")
+    for name, block in blocks.items():
+        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{block}\n\n\g<2>", text)
+    page.write_text(text, encoding="utf-8")
+
+
 def write(results: dict[str, Any]) -> None:
     frames = {name: pd.DataFrame(rows) for name, rows in results.items() if isinstance(rows, list)}
     makers: dict[str, tuple[str, Any]] = {
@@ -126,10 +134,6 @@ def write(results: dict[str, Any]) -> None:
     }
     versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
     blocks["machine"] = f"Measured on an {results['cpu']}, with {versions}."
-    page = DOCS / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    for name, block in blocks.items():
-        text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{block}\n\g<2>", text)
-    page.write_text(text, encoding="utf-8")
+    replace_blocks(blocks)
     if charted := [frames[part] for part in ("off_policy", "on_policy") if part in frames]:
         chart(pd.concat(charted), results["cpu"])

@@ -77,7 +77,8 @@ class Agent:
             return self.actor(self.tensor(observations)).cpu().numpy()
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.settings.device)
+        # A copy, because MKL's rounding depends on a matrix's alignment, and only torch's is always the same.
+        return torch.from_numpy(array).to(self.settings.device, copy=True)
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal draws for an update."""

@@ -31,15 +31,18 @@ def stamps(folder):
     return set(found)
 
 
-def kill_once(command, folder, rng, longest):
+def kill_once(command, folder, rng):
     """Returns what the kill met, or None if the command finished first."""
     before = stamps(folder)
     with (folder / "output.log").open("a") as log:
         process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True)
     starting = rng.random() < 0.1
-    while not starting and stamps(folder) <= before and process.poll() is None:
-        time.sleep(0.005)
-    time.sleep(rng.uniform(0, 2 if starting else rng.choice([0.05, 0.3, longest])))
+    # The log is written on starting and at each evaluation. After the first write comes the compiling.
+    for _ in range(0 if starting else rng.choice([1, 2, 3, 3, 4])):
+        while (now := stamps(folder)) <= before and process.poll() is None:
+            time.sleep(0.005)
+        before = now
+    time.sleep(rng.uniform(0, 2 if starting else rng.choice([0.03, 0.3])))
     if process.poll() is not None:
         assert process.returncode == 0, (folder / "output.log").read_text()
         return None
@@ -69,7 +72,7 @@ def soak(root, method, compiled, interface, kills, seed):
     while len(met) < kills:
         training = [record(path.parent)["status"] == "running" for path in broken.glob("**/run.json")]
         steps += steps // 2 * (training == [False])  # it finished early: give the kills more to hit
-        if kill := kill_once(command(steps), broken, rng, longest=6 if compiled else 0.6):
+        if kill := kill_once(command(steps), broken, rng):
             met.append(kill)
     run(*command(steps), cwd=broken)
     settings["checkpoint_seconds"] = 9999

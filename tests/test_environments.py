@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run, train_tiny
+from helpers import make_agent, run, train_tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +60,35 @@ def test_an_episode_depends_on_its_seed_alone(name):
     assert episode(environment, 2, steps=300) != first
     assert episode(environment, 1) == first
     assert (environment.observation_size, environment.action_size) == PAPER_TASKS[name][2:4]
+
+
+def test_contacts_of_one_episode_never_reach_the_next():
+    def drifting(environment, seed, steps):
+        rng = np.random.default_rng(seed)
+        actions = rng.uniform(-1, 1, 3) * rng.random() + rng.normal(0, 0.5, (steps, 3))
+        environment.reset(seed)
+        trace = []
+        for action in actions.clip(-1, 1).astype(np.float32):
+            observation, reward, fell, _ = environment.step(action)
+            trace.append((observation.tolist(), reward))
+            if fell:
+                break
+        return trace
+
+    one, other = Environment("Hopper"), Environment("Hopper")
+    for seed in 1241, 1242, 2620, 2621:  # found by search: the stock reset fails on these
+        drifting(other, 10**6 + seed, 1 + seed % 60)
+        assert drifting(one, seed, 40) == drifting(other, seed, 40)
+
+
+def test_acting_does_not_depend_on_where_numpy_put_the_observations():
+    agent, values = make_agent("sac", (15, 3)), np.random.default_rng(0).normal(size=30)
+    results = set()
+    for offset in range(16):
+        observations = np.zeros(64, dtype=np.float32)[offset : offset + 30]
+        observations[:] = values
+        results.add(agent.act(observations.reshape(2, 15)).tobytes())
+    assert len(results) == 1
 
 
 def test_connects_directly_and_builds_each_simulator_once(monkeypatch):

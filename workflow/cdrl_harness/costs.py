@@ -22,7 +22,7 @@ SIMULATOR_STEP = {
 }
 OTHER_SIMULATOR_STEP = 60e-6
 PRODUCT = 140e-6  # one 128 x 400 x 300 product, with the work that grows with it
-OVERHEAD_A_PRODUCT = 50e-6
+OVERHEAD_A_PRODUCT = 60e-6
 LOOP_STEP = 170e-6
 ACTING = 25e-6
 MINIBATCH = 170e-6

@@ -23,7 +23,7 @@ FRAMES_A_SECOND = 20
 
 def _bullet_frame(task: Any) -> np.ndarray:
     x, y, _ = getattr(task.robot, "body_real_xyz", (0, 0, 0))  # a pendulum stays where it is
-    view = pybullet.computeViewMatrixFromYawPitchRoll((x, y, 0.6), 2.8, 0, -12, 0, 2)
+    view = pybullet.computeViewMatrixFromYawPitchRoll((x, y, 0.7), 3.0, 0, -12, 0, 2)
     projection = pybullet.computeProjectionMatrixFOV(50, WIDTH / HEIGHT, 0.1, 100)
     pixels = task._p.getCameraImage(WIDTH, HEIGHT, view, projection, flags=pybullet.ER_NO_SEGMENTATION_MASK)[2]
     return np.asarray(pixels, dtype=np.uint8).reshape(HEIGHT, WIDTH, 4)[..., :3]

@@ -49,3 +49,13 @@ def connect(env: Any) -> None:
         task._p.setPhysicsEngineParameter(deterministicOverlappingPairs=1)
         task.physicsClientId, task.ownsPhysicsClient = task._p.client_id, True
         task.reset(seed=0)  # a walker's first episode differs from all its later ones
+
+
+def forget_contacts(env: Any) -> None:
+    """The stock reset keeps Bullet's pairs of nearby links, and about once in a thousand episodes they change
+    the next one. A rule on a link and itself does nothing, but setting it drops that link's pairs."""
+    if isinstance(env, MJCFBaseBulletEnv):
+        client: Any = env._p
+        for body in map(client.getBodyUniqueId, range(client.getNumBodies())):
+            for link in range(-1, client.getNumJoints(body)):
+                client.setCollisionFilterPair(body, body, link, link, False)

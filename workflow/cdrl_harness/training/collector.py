@@ -8,6 +8,7 @@ import logging
 from typing import Any
 
 import numpy as np
+import torch
 
 from cdrl.agent import Agent
 from cdrl.settings import ReplaySettings
@@ -97,7 +98,8 @@ class Collector:
         if steps_done < self.random_steps:
             actions = self.agent.streams.exploration.uniform(-1, 1, shape)
         else:
-            actions = self.agent.explore(np.array([episode.observation for episode in self.episodes]))
+            observations = np.array([episode.observation for episode in self.episodes])
+            actions = self.agent.explore(torch.from_numpy(observations).clone().numpy())  # see Agent.tensor
         actions = np.array(actions, dtype=np.float32)
         if actions.shape != shape:
             raise UserError(f"explore() must give a row an environment, {shape}, not {actions.shape}")

@@ -53,6 +53,7 @@ class Environment:
         self.rescales = low.ndim != 1 or low.dtype != np.float32 or (low != -1).any() or (high != 1).any()
 
     def reset(self, seed: int) -> np.ndarray:
+        bullet.forget_contacts(self.env.unwrapped)
         return _flat(self.env.reset(seed=seed)[0], 0.0)
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:
