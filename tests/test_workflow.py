@@ -264,3 +264,13 @@ def test_a_short_soak():
         command, env=ENVIRONMENT | {"TMPDIR": os.fspath(Path.cwd())}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.slow
+def test_eight_jobs_can_share_a_cold_compile_cache():
+    Path("my.yaml").write_text(STUDY.replace("ddpg, td3", "ddpg"))
+    Path("cache").mkdir()
+    cold = {key: value for key, value in ENVIRONMENT.items() if not key.startswith("TORCHINDUCTOR")}
+    cdrl("run", "my.yaml", "--cores", "8", "seeds=8", "compile=true", env=cold | {"TMPDIR": f"{Path.cwd()}/cache"})
+    assert list(Path("cache").rglob("*.so"))
+    assert [record(folder)["compiled"] for folder in Path().glob("results/runs/ddpg/*/*")] == [True] * 8
