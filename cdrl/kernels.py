@@ -1,8 +1,8 @@
 """Faster matrix products for compiled updates on the CPU. They change rounding and nothing else.
 
-PyTorch's default product (MKL) runs at half speed on AMD processors, and its own oneDNN does not. That
-operator is private, so all use of it is here. The choice follows from the processor's name and the
-shapes, never from a timing: a resumed run must round as the unbroken one did.
+On AMD processors PyTorch's default product (MKL) leaves AVX-512 unused, which halves its speed, and its
+own oneDNN does not. That operator is private, so all use of it is here. The choice follows from the
+processor and the shapes, never from a timing: a resumed run must round as the unbroken one did.
 """
 
 from typing import Any
@@ -28,7 +28,8 @@ THIN = 8
 
 
 def prefers_onednn() -> bool:
-    return "AMD" in torch.cpu.get_capabilities()["cpu_name"] and torch.backends.mkldnn.is_available()
+    processor = torch.cpu.get_capabilities()
+    return "AMD" in processor["cpu_name"] and bool(processor.get("avx512_f")) and torch.backends.mkldnn.is_available()
 
 
 def onednn_linear() -> Any:
