@@ -1,9 +1,9 @@
 """Time this project beside Stable-Baselines3 and SBX, and write the tables and chart in docs/performance.md.
 
     pip install ".[benchmark]"
-    python benchmarks/speed.py [PART ...]
+    python benchmarks/speed.py [--name NAME] [PART ...]
 
-Run it on an idle machine. Naming parts repeats only those; the others keep their last results.
+Run it on an idle machine. Naming parts repeats only those. Each processor has its own rows in the tables.
 """
 
 import argparse
@@ -66,7 +66,7 @@ def interleaved(cases: list[Case]) -> list[dict[str, Any]]:
 
 
 def off_policy() -> list[dict[str, Any]]:
-    libraries = "cdrl", "cdrl bfloat16", "SBX", "SB3 flushed", "SB3"
+    libraries = ["cdrl", "SBX", "SB3 flushed", "SB3"] + ["cdrl bfloat16"] * once(machine.has_bfloat16)
     return interleaved([Case(library, method) for library in libraries for method in OFF_POLICY])
 
 
@@ -132,21 +132,22 @@ def main() -> None:
     parts = {part.__name__: part for part in PARTS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts], default=[], metavar="PART", help=", ".join(parts))
-    chosen = parser.parse_args().parts or list(parts)
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-    if results.get("cpu") != machine.cpu_name():  # one table never mixes machines
-        results = {"cpu": machine.cpu_name()}
+    parser.add_argument("--name", help="a short name for this processor")
+    options = parser.parse_args()
+    processors = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = processors.setdefault(machine.cpu_name(), {"name": machine.cpu_name()})
+    results["name"] = options.name or results["name"]
     results["versions"] = {name: metadata.version(name) for name in ("torch", "stable-baselines3", "sbx-rl", "jax")}
-    for name in chosen:
+    for name in options.parts or parts:
         print(f"Timing {name}", flush=True)
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             results[name] = parts[name]()
-        rounded = json.loads(json.dumps(results), parse_float=lambda text: float(f"{float(text):.4g}"))
+        rounded = json.loads(json.dumps(processors), parse_float=lambda text: float(f"{float(text):.4g}"))
         RESULTS.write_text(json.dumps(rounded).replace("}, ", "},\n") + "\n")
 
     import speed_docs  # late: each worker imports this file, and needs no plotting
 
-    speed_docs.write(results)
+    speed_docs.write(processors)
 
 
 if __name__ == "__main__":

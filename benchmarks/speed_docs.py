@@ -1,6 +1,7 @@
 """The speed benchmark's results as the tables and chart of docs/performance.md."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,8 @@ def bfloat16(frame: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for method, group in frame.groupby("method", sort=False):
         exact, rough = (group.loc[group["library"] == name, "step"] for name in ("cdrl", "cdrl bfloat16"))
+        if rough.empty:  # the processor lacks the format
+            continue
         gain = f"{exact.median() / rough.median():.2f}×"
         rows.append({"Method": BUILT_IN[method].label, "bfloat16, ms a step": spread(rough), "Gain on float32": gain})
     return pd.DataFrame(rows)
@@ -96,20 +99,21 @@ def whole_run(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def chart(frame: pd.DataFrame, cpu: str) -> None:
-    medians = frame.groupby(["method", "library"], sort=False)["step"].median()
-    methods = list(dict.fromkeys(frame["method"]))
+def chart(steps: dict[str, pd.DataFrame]) -> None:
     with plotting.style():
-        figure = Figure(figsize=(2 * len(methods), 3), layout="constrained")
-        figure.suptitle(f"A whole training step on HalfCheetah, one core of an {cpu}. Lower is faster.", fontsize=10)
-        for axes, method in zip(figure.subplots(1, len(methods), squeeze=False)[0], methods, strict=True):
-            names = [library for library in LIBRARIES if (method, library) in medians]
-            colours = [LIBRARIES[name] for name in names]
-            bars = axes.bar([name.replace(" ", "\n") for name in names], medians[method][names], color=colours)
-            axes.bar_label(bars, fmt="%.2f", fontsize=8)
-            axes.set(title=BUILT_IN[method].label, ylabel="Milliseconds" * (method == methods[0]))
-            axes.tick_params(axis="x", labelsize=7.5)
-            axes.grid(False)
+        figure = Figure(figsize=(10, 0.3 + 2.5 * len(steps)), layout="constrained")
+        figure.suptitle("A whole training step on HalfCheetah, on one core. Lower is faster.", fontsize=10)
+        for row, (name, frame) in zip(figure.subfigures(len(steps), squeeze=False).flat, steps.items(), strict=True):
+            methods = frame.groupby("method", sort=False)
+            for axes, (method, group) in zip(row.subplots(1, len(methods), squeeze=False).flat, methods, strict=True):
+                medians = group.groupby("library")["step"].median().reindex(LIBRARIES).dropna()
+                colours = [LIBRARIES[library] for library in medians.index]
+                bars = axes.bar(medians.index.str.replace(" ", "\n"), medians, color=colours)
+                axes.bar_label(bars, fmt="%.2f", fontsize=8)
+                axes.set(title=BUILT_IN[method].label, ymargin=0.1)
+                axes.tick_params(axis="x", labelsize=7.5)
+                axes.grid(False)
+            row.axes[0].set_ylabel(f"Milliseconds on {name}")
         figure.savefig(DOCS / "images" / "speed.png", dpi=130)
 
 
@@ -121,19 +125,23 @@ def replace_blocks(blocks: dict[str, str]) -> None:
     page.write_text(text, encoding="utf-8")
 
 
-def write(results: dict[str, Any]) -> None:
-    frames = {name: pd.DataFrame(rows) for name, rows in results.items() if isinstance(rows, list)}
-    makers: dict[str, tuple[str, Any]] = {
-        part: (part, against_peers) for part in ("off_policy", "untuned", "on_policy")
+def write(processors: dict[str, dict[str, Any]]) -> None:
+    def table(part: str, make: Callable[[pd.DataFrame], pd.DataFrame]) -> str:
+        made = {one["name"]: make(pd.DataFrame(one[part])) for one in processors.values() if part in one}
+        if not made:
+            return "Not measured."
+        rows = pd.concat(made, names=["Processor"]).reset_index("Processor")
+        return rows.to_markdown(index=False, disable_numparse=True)
+
+    blocks = {part: table(part, against_peers) for part in ("off_policy", "untuned", "on_policy")}
+    blocks |= {
+        m.__name__: table(m.__name__, m) for m in (others, simulator, evaluation, two_cores, start_up, whole_run)
     }
-    makers |= {m.__name__: (m.__name__, m) for m in (others, simulator, evaluation, two_cores, start_up, whole_run)}
-    makers["bfloat16"] = "off_policy", bfloat16
-    blocks = {
-        name: make(frames[part]).to_markdown(index=False, disable_numparse=True) if part in frames else "Not measured."
-        for name, (part, make) in makers.items()
-    }
-    versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
-    blocks["machine"] = f"Measured on an {results['cpu']}, with {versions}."
+    blocks["bfloat16"] = table("off_policy", bfloat16)
+    blocks["machine"] = "\n".join(
+        f"- **{one['name']}**: {cpu}, with {', '.join(map(' '.join, one['versions'].items()))}."
+        for cpu, one in processors.items()
+    )
     replace_blocks(blocks)
-    if charted := [frames[part] for part in ("off_policy", "on_policy") if part in frames]:
-        chart(pd.concat(charted), results["cpu"])
+    steps = {one["name"]: one.get("off_policy", []) + one.get("on_policy", []) for one in processors.values()}
+    chart({name: pd.DataFrame(rows) for name, rows in steps.items() if rows})

@@ -65,8 +65,17 @@ def check_can_run(recipes: Iterable[Recipe]) -> None:
             raise UserError("tensorboard=true needs TensorBoard: pip install tensorboard")
 
 
+def has_bfloat16() -> bool:
+    import torch
+
+    return any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
 def check_has_device(recipes: Iterable[Recipe]) -> None:
-    if any(recipe.settings["device"] == "cuda" for recipe in recipes):
+    wanted = {(recipe.settings["device"], recipe.settings["precision"]) for recipe in recipes}
+    if ("cpu", "bfloat16") in wanted and not has_bfloat16():
+        raise UserError("precision=bfloat16, but this processor lacks that format: float32 is ten times faster on it")
+    if any(device == "cuda" for device, _ in wanted):
         import torch
 
         if not torch.cuda.is_available():

@@ -183,7 +183,7 @@ class Attempt:
             if record.compiled:
                 record.compile_seconds = round(record.compile_seconds + trainer.compile_seconds, 3)
             trainer.compile_seconds = 0
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         record.peak_memory_mb = max(record.peak_memory_mb, round(peak))
         record.evaluations_bytes = (self.folder / runs.EVALUATIONS).stat().st_size
         runs.write_record(self.folder, record)
