@@ -4,11 +4,9 @@ python benchmarks/interfaces.py
 """
 
 import contextlib
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -23,13 +21,18 @@ from made_up import write_study  # noqa: E402
 SIZES = {"Smoke, 62 runs": ("smoke", 1), "Paper, 310 runs": ("paper", 5), "3,100 runs": ("paper", 50)}
 
 
+# A child's peak memory starts at its parent's, so a small process stands in between.
+WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(f"{time.perf_counter() - start:.2f} s, {memory:,.0f} MiB", end="")
+"""
+
+
 def timed(*arguments: str) -> str:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {arguments}")
-    return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1000:,.0f} MB"
+    return subprocess.check_output([sys.executable, "-c", WATCHER, sys.executable, *arguments], text=True)
 
 
 def measure(study: str, seeds: int) -> dict[str, str]:
@@ -47,8 +50,15 @@ def measure(study: str, seeds: int) -> dict[str, str]:
     write_study(load_study(study, {"seeds": seeds}), troubles=False)
     times |= {f"`cdrl {command}`": cdrl(command) for command in ("plan", "status", "report")}
     times |= {"`snakemake`, nothing to do": snakemake(), "`cdrl run`, nothing to do": cdrl("run")}
-    times |= {f"`cdrl {command}`": timed("-m", "cdrl_harness", command) for command in ("clean", "list", "--help")}
-    return times | {f"`{call}`": python(call) for call in ("load_results", "plot_curves")}
+    times |= {f"`{call}`": python(call) for call in ("load_results", "plot_curves")}
+    return times | {"`cdrl clean`": timed("-m", "cdrl_harness", "clean"), "`cdrl ship`": cdrl("ship")}
+
+
+def measure_without_a_study() -> dict[str, str]:
+    commands = "--help", "list", "init mine", "check td3", "train ddpg Hopper --steps 100 --out run", "play run"
+    calls = "train('ddpg', 'Ant', steps=100)", "load_policy('run')"
+    times = {f"`cdrl {command}`": timed("-m", "cdrl_harness", *command.split()) for command in commands}
+    return times | {f"`{call}`": timed("-c", f"import cdrl_harness; cdrl_harness.{call}") for call in calls}
 
 
 if __name__ == "__main__":
@@ -57,5 +67,7 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             columns[name] = measure(*size)
     table = pd.DataFrame(columns).to_markdown()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        table += "\n\n" + pd.Series(measure_without_a_study(), name="Whatever the study").to_markdown()
     replace_blocks({"interfaces": table})
     print(table)

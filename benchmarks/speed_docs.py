@@ -13,7 +13,7 @@ from cdrl_harness.methods import BUILT_IN
 from cdrl_harness.reporting import plotting
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-LIBRARIES = {"cdrl": "#D55E00", "SBX": "#0072B2", "SB3 flushed": "#777777", "SB3": "#BBBBBB"}
+LIBRARIES = {"cdrl": "#D55E00", "SBX": "#0072B2", "SB3 flushed": "#AAAAAA", "SB3": "#555555"}
 
 
 def spread(values: pd.Series, digits: int = 2) -> str:
@@ -117,12 +117,11 @@ def chart(steps: dict[str, pd.DataFrame]) -> None:
         figure.savefig(DOCS / "images" / "speed.png", dpi=130)
 
 
-def replace_blocks(blocks: dict[str, str]) -> None:
-    page = DOCS / "performance.md"
-    text = page.read_text(encoding="utf-8")
+def replace_blocks(blocks: dict[str, str], page: str = "performance.md") -> None:
+    text = (DOCS / page).read_text(encoding="utf-8")
     for name, block in blocks.items():
         text = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>\n{block}\n\n\g<2>", text)
-    page.write_text(text, encoding="utf-8")
+    (DOCS / page).write_text(text, encoding="utf-8")
 
 
 def write(processors: dict[str, dict[str, Any]]) -> None:

@@ -254,6 +254,15 @@ def test_what_cannot_fit_in_memory_is_refused(settings):
         machine.check_can_run([make_spec("ddpg", "Ant", settings, seed=0, steps=1).recipe])
 
 
+def test_bfloat16_is_refused_where_the_processor_lacks_it(monkeypatch):
+    recipes = [make_spec("ddpg", "Ant", {"precision": "bfloat16"}, seed=0, steps=1).recipe]
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    machine.check_has_device(recipes)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": False})
+    with pytest.raises(UserError, match="lacks that format"):
+        machine.check_has_device(recipes)
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_a_missing_gpu_is_refused():
     with pytest.raises(UserError, match="no CUDA GPU"):

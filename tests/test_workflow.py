@@ -105,7 +105,8 @@ def test_a_subset_leaves_no_artefact_of_an_earlier_call():
 def test_shipped_runs_serve_where_they_cover_the_budget_and_are_never_extended():
     Path("my.yaml").write_text(STUDY)
     train_all("my.yaml")
-    layout.WORKING_RUNS.rename(layout.SHIPPED_RUNS)
+    cdrl("ship", "my.yaml")
+    shutil.rmtree(layout.WORKING_RUNS)
     assert to_train() == to_train(steps=50) == []
     assert len(to_train(shipped=False)) == 2
     longer = load_study("my.yaml", {"steps": 150}).runs()[0]
@@ -113,6 +114,26 @@ def test_shipped_runs_serve_where_they_cover_the_budget_and_are_never_extended()
     assert train_run(longer.spec, longer.folder).resumed_at == []
     with pytest.raises(UserError, match="read-only"):
         train_run(longer.spec, layout.SHIPPED_RUNS / longer.spec.relative_folder)
+
+
+def test_a_clone_rebuilds_the_report_from_shipped_logs_and_trains_nothing():
+    Path("my.yaml").write_text(STUDY)
+    train_all("my.yaml", methods="ddpg")
+    assert "1 run to results/shipped/; 0 there already, 1 unfinished" in cdrl("ship", "my.yaml")
+    study = train_all("my.yaml", shipped=False)
+    assert "1 run to results/shipped/; 1 there already, 0 unfinished" in cdrl("ship", "my.yaml")
+    shipped = {path.name for path in layout.SHIPPED_RUNS.rglob("*") if path.is_file()}
+    assert shipped == {"run.json", "evaluations.csv", "training.csv"}
+
+    build_report(study)
+    table = Path("results/my/scores.csv")
+    from_working_runs = table.read_text()
+    build_report(load_study("my.yaml"))
+    for ignored in layout.WORKING_RUNS, layout.SCRATCH:
+        shutil.rmtree(ignored)
+    table.write_text("stale")
+    assert trained(snakemake("study=my.yaml")) == []
+    assert table.read_text() == from_working_runs
 
 
 def test_a_crash_stops_no_other_run_and_is_named_last():

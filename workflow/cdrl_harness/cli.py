@@ -48,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
     status = on_study("status", "show a study's progress")
     status.add_argument("--watch", nargs="?", type=positive, const=5, metavar="SECONDS", help="keep updating")
     on_study("report", "write the tables, figures and report from what has been logged so far")
+    on_study("ship", "copy the logs of a study's finished runs to results/shipped, to be committed")
 
     train = command("train", "train one run, or continue it")
     with_settings(train)

@@ -28,7 +28,8 @@ ACTING = 25e-6
 MINIBATCH = 170e-6
 EAGER_SLOWDOWN = 2.2
 START_UP, COMPILING = 2.5, 8.0
-OTHER_PROCESSORS = 1.6
+WITHOUT_AVX512 = 2.35  # measured on a Zen 3
+OTHER_PROCESSORS = 1.6  # a guess
 EPISODE_STEPS = 1000
 
 
@@ -75,11 +76,18 @@ def disk_bytes(recipe: Recipe, steps: int) -> float:
     return 4 * (rows * width + copies * network) + 200 * steps / settings["log_every"] + 50e3
 
 
+def processor_slowdown() -> float:
+    description = machine.cpu_description()
+    if "avx512f" in description:
+        return 1 if "AuthenticAMD" in description else OTHER_PROCESSORS
+    return WITHOUT_AVX512 if "avx2" in description else OTHER_PROCESSORS
+
+
 class Estimator:
-    """Scales the reference times to this machine: by the study's own long runs here, or else by a guess."""
+    """Scales the reference times to this machine: by the study's own long runs here, or else by its kind."""
 
     def __init__(self, runs: Iterable[Run]) -> None:
-        cpu, description = machine.cpu_name(), machine.cpu_description()
+        cpu = machine.cpu_name()
         ratios: dict[str, list[float]] = {}
         for run in runs:
             record = run.record
@@ -87,8 +95,7 @@ class Estimator:
                 expected = reference_seconds(run.spec.recipe, record.step)
                 ratios.setdefault(run.cell.method, []).append(record.wall_seconds / expected)
         self.by_method = {method: statistics.median(values) for method, values in ratios.items()}
-        like_reference = "AuthenticAMD" in description and "avx512f" in description
-        self.overall = statistics.median(self.by_method.values() or [1 if like_reference else OTHER_PROCESSORS])
+        self.overall = statistics.median(self.by_method.values() or [processor_slowdown()])
 
     def seconds_left(self, run: Run, done_steps: int | None = None) -> float:
         if run.done:

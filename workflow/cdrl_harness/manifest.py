@@ -11,6 +11,11 @@ def _path(study: Study) -> Path:
     return layout.RESULTS / study.name / ".manifest.json"
 
 
+def _fingerprint_path(study: Study) -> Path:
+    """Apart from the manifest, which may be committed: a fresh clone builds its own report."""
+    return layout.SCRATCH / f"{study.name}.fingerprint"
+
+
 def _request(study: Study) -> str:
     return files.digest(study.model_dump_json(exclude={"edited", "job_minutes"}))
 
@@ -20,7 +25,7 @@ def _fingerprint(study: Study, runs: list[Run]) -> str:
     return files.digest(
         [
             _request(study),
-            [run.record and run.record.model_dump_json() for run in runs],
+            [run.record and (str(run.folder), run.record.model_dump_json()) for run in runs],
             [path.read_text(encoding="utf-8") for path in sorted(code)],
         ]
     )
@@ -34,9 +39,9 @@ def _read(study: Study) -> dict:
 
 
 def is_current(study: Study, runs: list[Run]) -> bool:
-    manifest = _read(study)
-    whole = all(Path(file).exists() for file in manifest["files"])
-    return whole and manifest.get("fingerprint") == _fingerprint(study, runs)
+    manifest, stored = _read(study), _fingerprint_path(study)
+    whole = manifest.get("request") == _request(study) and all(Path(file).exists() for file in manifest["files"])
+    return whole and stored.exists() and stored.read_text() == _fingerprint(study, runs)
 
 
 def begin(study: Study) -> None:
@@ -57,9 +62,7 @@ def remove_if_for_another_request(study: Study) -> None:
 
 
 def finish(study: Study, runs: list[Run], written: list[Path]) -> None:
-    manifest = {
-        "request": _request(study),
-        "fingerprint": _fingerprint(study, runs),
-        "files": sorted(map(str, written)),
-    }
+    layout.SCRATCH.mkdir(exist_ok=True)
+    files.write_text(_fingerprint_path(study), _fingerprint(study, runs))
+    manifest = {"request": _request(study), "files": sorted(map(str, written))}
     files.write_text(_path(study), json.dumps(manifest, indent=1) + "\n")

@@ -93,6 +93,12 @@ def do_report(arguments: Namespace) -> None:
     print(build_report(study))
 
 
+def do_ship(arguments: Namespace) -> None:
+    from cdrl_harness.commands import ship
+
+    print(ship.ship(study_of(arguments)))
+
+
 def do_status(arguments: Namespace) -> int:
     from cdrl_harness.commands import status
 

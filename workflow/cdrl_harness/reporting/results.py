@@ -128,7 +128,8 @@ class Results:
     def episodes(self) -> pd.DataFrame:
         """Every evaluation episode of every run, as logged."""
         sizes = [len(result.episodes["step"]) for result in self.runs]
-        facts = self.run_table.loc[self.run_table.index.repeat(sizes)].reset_index(drop=True)
+        facts = self.run_table[["method", "env", "seed", "status"]]
+        facts = facts.take(facts.index.repeat(sizes)).reset_index(drop=True)
         logged = {name: np.concatenate([result.episodes[name] for result in self.runs]) for name in COLUMNS}
         return facts[["method", "env", "seed"]].assign(**logged, status=facts["status"])
 
