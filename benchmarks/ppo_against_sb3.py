@@ -91,7 +91,7 @@ def table(curves: dict[str, np.ndarray]) -> str:
     for metric, columns in ("Final score", slice(-(len(EVALUATED_AT) // 10), None)), ("Curve mean", slice(None)):
         scores = {library: runs[:, columns].mean(1) for library, runs in curves.items()}
         gap = statistics.difference(*scores.values())
-        rows[metric] = {library: ", ".join(f"{score:,.0f}" for score in each) for library, each in scores.items()}
+        rows[metric] = {library: " / ".join(f"{score:,.0f}" for score in each) for library, each in scores.items()}
         rows[metric]["Difference, with 95% interval"] = f"{gap.value:,.0f} [{gap.low:,.0f}, {gap.high:,.0f}]"
     return pd.DataFrame(rows).T.to_markdown()
 
