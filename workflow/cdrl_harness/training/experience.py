@@ -34,7 +34,11 @@ class Table:
 
     def append(self, t: Transition) -> None:
         parts = t.observation, t.action, t.next_observation, (t.reward, t.discount, t.continues)
-        self.rows[self.written % self.capacity] = torch.from_numpy(np.concatenate(parts, dtype=np.float32))
+        place, row = self.written % self.capacity, np.concatenate(parts, dtype=np.float32)
+        if self.rows.is_cpu:  # torch's indexing would cost a tenth of A2C's step
+            self.rows.numpy()[place] = row
+        else:
+            self.rows[place] = torch.from_numpy(row)
         self.written += 1
 
     def take(self, places: np.ndarray) -> Tensor:
