@@ -1,6 +1,7 @@
 """Study files and overrides, to runs."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import torch
 from helpers import ROOT, run
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import write_run
 
 from cdrl.settings import DDPGSettings
-from cdrl_harness import UserError, costs, machine
+from cdrl_harness import UserError, costs, layout, machine, runs
 from cdrl_harness.api import make_spec
 from cdrl_harness.methods import BUILT_IN
 from cdrl_harness.planning import load_study
@@ -272,6 +274,30 @@ def test_a_missing_gpu_is_refused():
 def test_the_floor_counts_the_products_of_each_update():
     counts = [costs.large_products(m, {"num_keys": 4}) for m in ("ddpg", "td3", "sac", "parallel-critic")]
     assert counts == [9, 11.5, 17, 27]
+
+
+@pytest.mark.parametrize(
+    ("wall", "cpu", "compiling", "slowdown"),
+    [(420, 420, 20, 4), (820, 420, 20, 8), (90, 40, 7, 1.5), (90, 90, 70, 1.5)],
+    ids=["slow", "shares its core", "waited for the compiler", "compiled"],
+)
+def test_the_estimate_learns_from_training_time_and_not_from_compiling(wall, cpu, compiling, slowdown, monkeypatch):
+    monkeypatch.setattr(costs, "reference_seconds", lambda *_: 100)
+    monkeypatch.setattr(costs, "processor_slowdown", lambda: 1.5)
+    study = load_study("pilot", {"methods": "ddpg,td3", "envs": "Ant", "seeds": 1})
+    begun, waiting = study.runs()
+    folder = write_run(begun.spec, [0], status="running", step=20_000, cpu=machine.cpu_name())
+    times = {"wall_seconds": wall, "cpu_seconds": cpu, "compile_seconds": compiling}
+    runs.write_record(folder, runs.read_record(folder).model_copy(update=times))
+    assert costs.Estimator(study.runs()).seconds_left(waiting) == pytest.approx(100 * slowdown)
+
+
+def test_every_shipped_run_still_serves_the_pilot_or_the_validation():
+    shutil.copytree(ROOT / layout.SHIPPED_RUNS, layout.SHIPPED_RUNS)
+    shipped = {path.parent for path in layout.SHIPPED_RUNS.rglob(runs.RECORD)}
+    used = {located.folder for name in ("pilot", "validation") for located in load_study(name).runs() if located.done}
+    assert shipped
+    assert used == shipped
 
 
 def test_planning_and_reporting_never_import_torch():

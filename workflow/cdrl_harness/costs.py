@@ -91,9 +91,11 @@ class Estimator:
         ratios: dict[str, list[float]] = {}
         for run in runs:
             record = run.record
-            if record and record.cpu == cpu and record.wall_seconds > 60 and record.step:
+            # A young run's first minute may be all compiling, which says nothing of its later speed.
+            if record and record.cpu == cpu and record.cpu_seconds - record.compile_seconds > 60 and record.step:
                 expected = reference_seconds(run.spec.recipe, record.step)
-                ratios.setdefault(run.cell.method, []).append(record.wall_seconds / expected)
+                measured = record.wall_seconds - record.compile_seconds
+                ratios.setdefault(run.cell.method, []).append(measured / expected)
         self.by_method = {method: statistics.median(values) for method, values in ratios.items()}
         self.overall = statistics.median(self.by_method.values() or [processor_slowdown()])
 
