@@ -183,6 +183,8 @@ def test_an_edited_method_asks_whether_to_keep_its_runs():
         to_train()
     (folder,) = Path().glob("results/runs/mine*/*/*")
     checkpoint = (folder / "checkpoint.pt").stat().st_mtime_ns
+    assert "0 to train, 1 done" in cdrl("plan", "my.yaml", "edited=keep")
+    assert "1 to train, 0 done" in cdrl("plan", "my.yaml", "edited=keep", "steps=30")
     train("edited=keep")
     assert to_train() == []
     assert (folder / "checkpoint.pt").stat().st_mtime_ns == checkpoint

@@ -100,7 +100,7 @@ class Estimator:
         self.overall = statistics.median(self.by_method.values() or [processor_slowdown()])
 
     def seconds_left(self, run: Run, done_steps: int | None = None) -> float:
-        if run.done:
+        if not run.needs_training:
             return 0
         start = done_steps or (run.record.step if run.record else 0)
         scale = self.by_method.get(run.cell.method, self.overall)
@@ -126,8 +126,8 @@ def distinct(runs: Iterable[Run]) -> list[Run]:
 def forecast(runs: list[Run]) -> Forecast:
     estimator, runs = Estimator(runs), distinct(runs)
     seconds = [estimator.seconds_left(run) * run.spec.recipe.settings["threads"] for run in runs]
-    disk = sum(disk_bytes(run.spec.recipe, run.spec.steps) for run in runs if not run.done)
-    return Forecast(len(runs), sum(not run.done for run in runs), sum(seconds), max(seconds), disk)
+    disk = sum(disk_bytes(run.spec.recipe, run.spec.steps) for run in runs if run.needs_training)
+    return Forecast(len(runs), sum(run.needs_training for run in runs), sum(seconds), max(seconds), disk)
 
 
 def describe(study: Study, runs: list[Run], cores: int) -> str:

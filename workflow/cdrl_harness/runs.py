@@ -84,13 +84,15 @@ def is_edited(record: Record, spec: RunSpec) -> bool:
     return source != record.source and (spec.edited == "retrain" or source not in record.kept_for)
 
 
-def covers(folder: Path, record: Record | None, spec: RunSpec) -> bool:
-    """Whether the logs already hold all that the spec's budget asks for."""
-    if record is None or is_edited(record, spec):
-        return False
+def reaches(folder: Path, record: Record, steps: int) -> bool:
     log = folder / EVALUATIONS
     whole = log.exists() and log.stat().st_size >= record.evaluations_bytes
-    return whole and (record.status == "diverged" or record.step >= spec.steps)
+    return whole and (record.status == "diverged" or record.step >= steps)
+
+
+def covers(folder: Path, record: Record | None, spec: RunSpec) -> bool:
+    """Whether the logs already hold all that the spec asks for."""
+    return record is not None and not is_edited(record, spec) and reaches(folder, record, spec.steps)
 
 
 def check_same_run(folder: Path, record: Record | None, spec: RunSpec) -> None:

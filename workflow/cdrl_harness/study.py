@@ -44,6 +44,13 @@ class Run(NamedTuple):
     record: runs.Record | None
     done: bool
 
+    @property
+    def needs_training(self) -> bool:
+        """A finished run that is kept across an edit has a job to note that, which trains nothing."""
+        if self.record and self.spec.edited == "keep":
+            return not runs.reaches(self.folder, self.record, self.spec.steps)
+        return not self.done
+
 
 class Study(BaseModel):
     name: str
