@@ -12,6 +12,7 @@ from made_up import write_run, write_study
 
 from cdrl_harness import UserError, load_results, plot_curves
 from cdrl_harness.planning import load_study
+from cdrl_harness.reporting import figures
 from cdrl_harness.reporting.build import build_report
 from cdrl_harness.reporting.results import Results
 from cdrl_harness.reporting.scores import score_table
@@ -131,6 +132,24 @@ def test_degenerate_studies_give_sensible_cells(state):
     build_report(study)
     for path in [*Path("results/small").glob("*.md"), Path("results/small/report.html")]:
         assert not re.search(r"\b(nan|inf|None)\b", re.sub(r"base64,[^\"]*", "", path.read_text())), path
+
+
+def test_a_contrastive_run_that_has_only_begun_is_reported_as_unfinished():
+    study = small("methods: combined\nseeds: 1\n")
+    ((_, spec),) = study.specs()
+    folder = write_run(spec, [-5], status="running", step=0)
+    (folder / "training.csv").write_text("step,episodes,episode_return,episode_length\n")
+    assert "1 unfinished" in build_report(study)
+
+
+def test_the_contrast_figure_marks_where_the_main_gradient_was_zero():
+    study = small("methods: parallel-critic\nseeds: 1\n")
+    ((_, spec),) = study.specs()
+    log = write_run(spec, np.zeros(21), contrast=np.full(5, 0.01)) / "training.csv"
+    pd.read_csv(log).assign(critic_gradient_ratio=[0.1, np.inf, np.inf, 0.2, 0.3]).to_csv(log, index=False)
+    _, ratios, _ = figures.contrast(Results(study)).axes
+    assert ratios.collections[0].get_offsets()[:, 0].tolist() == [80_000, 120_000]
+    assert ratios.lines[0].get_ydata() == pytest.approx([0.1, np.nan, np.nan, 0.2, 0.3], nan_ok=True)
 
 
 def test_the_full_size_study_gives_the_planted_verdicts(paper):

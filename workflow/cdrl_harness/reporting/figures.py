@@ -135,7 +135,23 @@ def _binned(results: Results, cell: CellResult) -> pd.DataFrame:
             summary[f"{side}_ratio"] = stacked.groupby(["step", "run"])[f"{side}_gradient_ratio"].median()
         if len(shares := by_run.filter(like=f"{side}_peer").columns):
             summary[f"{side}_share"] = by_run[shares].max(axis=1)
-    return summary.groupby("step").median().replace(np.inf, np.nan)
+    return summary.groupby("step").median()
+
+
+def _draw_diagnostic(axes: Axes, lines: list[tuple[pd.Series, str]]) -> None:
+    """Infinite values become a row of triangles above the panel, a row for each line that has any."""
+    rows = 0
+    for values, colour in lines:
+        drawn = values.where(np.isfinite(values) & (values > 0))
+        if drawn.notna().any():
+            dash = "--" if str(values.name).startswith("actor") else "-"
+            alone = drawn.shift(1).isna() & drawn.shift(-1).isna()
+            axes.plot(drawn, dash, color=colour, linewidth=1, marker=".", markersize=3, markevery=alone.tolist())
+        if len(steps := values.index[np.isinf(values)]):
+            rows += 1
+            heights = np.full(len(steps), 0.98 + 0.05 * rows)
+            place = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+            axes.scatter(steps, heights, s=7, marker="^", color=colour, linewidth=0, **place)
 
 
 def contrast(results: Results) -> Figure | None:
@@ -148,8 +164,8 @@ def contrast(results: Results) -> Figure | None:
     caption = (
         f"{study.conditions}. Medians over seeds. Gradient ratio: the norm of the gradient of beta times the contrast "
         "loss, over that of the main loss. Leading peer: the largest share of rows in which one peer ranks best "
-        "(1/n if they take turns). Dashed lines are the actor's, solid ones the critic's. Zero and infinity are "
-        "not drawn."
+        "(1/n if they take turns). Dashed lines are the actor's, solid ones the critic's. Zero is not drawn. "
+        "Triangles mark an infinite ratio: the main gradient was zero, and the contrast alone moved the network."
     )
     figure, grid = panels(3 * len(envs), "Does the contrast do anything?", caption, columns=3, height=1.9)
     quantities = {
@@ -159,18 +175,10 @@ def contrast(results: Results) -> Figure | None:
     }
     for place, axes in enumerate(grid):
         env, (quantity, name) = envs[place // 3], list(quantities.items())[place % 3]
-        for (method, own_env), frame in binned.items():
-            for column in frame.filter(like=quantity) if own_env == env else []:
-                if len(values := frame[column][frame[column] > 0]):
-                    dash = "--" if column.startswith("actor") else "-"
-                    axes.plot(
-                        values,
-                        dash,
-                        color=looks[method]["color"],
-                        linewidth=1,
-                        marker="." * (len(values) < 2),
-                    )
-        axes.set(title=env, ylabel=name)
+        frames = {method: frame.filter(like=quantity) for (method, own), frame in binned.items() if own == env}
+        _draw_diagnostic(axes, [(frame[c], looks[m]["color"]) for m, frame in frames.items() for c in frame])
+        axes.set_title(env, y=1 + 0.05 * len(axes.collections))
+        axes.set_ylabel(name)
         if quantity == "share":
             axes.set_ylim(0, 1.02)
         elif axes.lines:

@@ -121,7 +121,7 @@ class Results:
         if run.folder not in self._training:
             endings = "step", "contrast_size", "_gradient_ratio", "_best"
             log = read_log(run.folder / runs.TRAINING, usecols=lambda column: column.endswith(endings))
-            self._training[run.folder] = log.set_index("step") if "step" in log else log
+            self._training[run.folder] = log.set_index("step") if len(log) else pd.DataFrame()
         return self._training[run.folder].loc[: run.spec.steps].dropna(how="all")
 
     @cached_property
