@@ -150,8 +150,8 @@ def _draw_diagnostic(axes: Axes, lines: list[tuple[pd.Series, str]]) -> None:
         if len(steps := values.index[np.isinf(values)]):
             rows += 1
             heights = np.full(len(steps), 0.98 + 0.05 * rows)
-            place = {"transform": axes.get_xaxis_transform(), "clip_on": False}
-            axes.scatter(steps, heights, s=7, marker="^", color=colour, linewidth=0, **place)
+            above = axes.get_xaxis_transform()
+            axes.scatter(steps, heights, s=7, marker="^", color=colour, linewidth=0, transform=above, clip_on=False)
 
 
 def contrast(results: Results) -> Figure | None:
