@@ -1,5 +1,6 @@
 """What a benchmark worker does. Each worker is a process of its own, held to one core."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -34,11 +35,12 @@ def on_policy(case: Case) -> bool:
 
 
 def settle(case: Case, core: int) -> None:
-    """Train until subnormals have had time to build up."""
+    """Train until subnormals have had time to build up. They cost a GPU nothing."""
     global _advance
     pin(core)
     _advance = stepper(case) if on_policy(case) else stepper(case, warmup=WARMUP)
-    _advance({"a2c": 32 * SETTLING_UPDATES, "ppo": 16 * 2048}.get(case.method, WARMUP + SETTLING_UPDATES))
+    updates = SETTLING_UPDATES if case.device == "cpu" else 320
+    _advance({"a2c": 32 * updates, "ppo": 2048 * math.ceil(updates / 320)}.get(case.method, WARMUP + updates))
 
 
 def step_ms(case: Case, core: int = 0) -> float:

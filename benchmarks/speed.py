@@ -3,7 +3,8 @@
     pip install ".[benchmark]"
     python benchmarks/speed.py [--name NAME] [PART ...]
 
-Run it on an idle machine. Naming parts repeats only those. Each processor has its own rows in the tables.
+Run it on an idle machine. Naming parts runs only those; `gpu` runs only when named.
+Each processor has its own rows in the tables.
 """
 
 import argparse
@@ -20,9 +21,9 @@ from typing import Any
 
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
     os.environ[variable] = "1"
-os.environ["JAX_PLATFORMS"] = "cpu"
 
 import measurements  # noqa: E402
+import psutil  # noqa: E402
 from trainers import Case  # noqa: E402
 
 from cdrl_harness import machine  # noqa: E402
@@ -43,7 +44,7 @@ def once(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def interleaved(cases: list[Case]) -> list[dict[str, Any]]:
-    """Settle every case, two at a time; then time them in turn, one at a time, over several rounds."""
+    """Settle the cases, one on each core; then time them in turn, one at a time, over several rounds."""
     with contextlib.ExitStack() as stack:
         workers = {case: stack.enter_context(worker()) for case in cases}
         waiting = list(cases)
@@ -53,12 +54,13 @@ def interleaved(cases: list[Case]) -> list[dict[str, Any]]:
                 case = waiting.pop()
                 workers[case].submit(measurements.settle, case, core).result()
 
-        list(ThreadPoolExecutor(2).map(settle, [0, 1]))
+        cores = range(psutil.cpu_count())
+        list(ThreadPoolExecutor(len(cores)).map(settle, cores))
         rows = []
         for _ in range(REPEATS):
             for case, pool in workers.items():
                 row = case._asdict() | {"step": pool.submit(measurements.step_ms, case).result()}
-                if case.library == "cdrl" and not measurements.on_policy(case):
+                if case.library == "cdrl" and case.device == "cpu" and not measurements.on_policy(case):
                     row["update"] = pool.submit(measurements.update_ms, case).result()
                     row["product"] = pool.submit(measurements.product_ms, case.batch or 128).result()
                 rows.append(row)
@@ -125,11 +127,18 @@ def whole_run() -> list[dict[str, Any]]:
     return [case._asdict() | once(measurements.whole_run, case, 100_000) for case in cases]
 
 
-PARTS = [off_policy, untuned, on_policy, others, simulator, evaluation, two_cores, start_up, whole_run]
+def gpu() -> list[dict[str, Any]]:
+    cases = [Case("cdrl", method) for method in (*OFF_POLICY, "ppo", "a2c", "d4pg", "parallel-critic", "combined")]
+    cases += [Case("SBX", method) for method in (*OFF_POLICY, "ppo")]
+    cases += [Case("SB3", method) for method in (*OFF_POLICY, "ppo", "a2c")]
+    return interleaved([case._replace(device="cuda") for case in cases])
+
+
+CPU_PARTS = [off_policy, untuned, on_policy, others, simulator, evaluation, two_cores, start_up, whole_run]
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in PARTS}
+    parts = {part.__name__: part for part in [*CPU_PARTS, gpu]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts], default=[], metavar="PART", help=", ".join(parts))
     parser.add_argument("--name", help="a short name for this processor")
@@ -138,7 +147,7 @@ def main() -> None:
     results = processors.setdefault(machine.cpu_name(), {"name": machine.cpu_name()})
     results["name"] = options.name or results["name"]
     results["versions"] = {name: metadata.version(name) for name in ("torch", "stable-baselines3", "sbx-rl", "jax")}
-    for name in options.parts or parts:
+    for name in options.parts or [part.__name__ for part in CPU_PARTS]:
         print(f"Timing {name}", flush=True)
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             results[name] = parts[name]()

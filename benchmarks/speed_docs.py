@@ -25,6 +25,11 @@ def floor(ours: pd.DataFrame) -> float:
     return ours["product"].median() * large_products(ours["method"].iloc[0], {"num_keys": 4})
 
 
+def gains(steps: dict[str, pd.Series], *peers: str) -> dict[str, str]:
+    ours = steps["cdrl"].median()
+    return {f"{peer} / cdrl": f"{steps[peer].median() / ours:.2f}×" if len(steps[peer]) else "" for peer in peers}
+
+
 def against_peers(frame: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (env, batch, method), group in frame.groupby(["env", "batch", "method"], sort=False):
@@ -34,8 +39,7 @@ def against_peers(frame: pd.DataFrame) -> pd.DataFrame:
         row |= {
             library: spread(values, digits) for library, values in steps.items() if library in set(frame["library"])
         }
-        for library in "SBX", "SB3 flushed":
-            row[f"{library} / cdrl"] = f"{steps[library].median() / ours:.2f}×" if len(steps[library]) else ""
+        row |= gains(steps, "SBX", "SB3 flushed")
         if "product" in frame:
             lowest = floor(group[group["library"] == "cdrl"])
             row |= {"Floor": f"{lowest:.2f}", "cdrl / floor": f"{ours / lowest:.2f}×"}
@@ -99,6 +103,15 @@ def whole_run(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def gpu(frame: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for method, group in frame.groupby("method", sort=False):
+        steps = {library: group.loc[group["library"] == library, "step"] for library in ("cdrl", "SBX", "SB3")}
+        row = {"Method": BUILT_IN[method].label} | {library: spread(values) for library, values in steps.items()}
+        rows.append(row | gains(steps, "SBX", "SB3"))
+    return pd.DataFrame(rows)
+
+
 def chart(steps: dict[str, pd.DataFrame]) -> None:
     with plotting.style():
         figure = Figure(figsize=(10, 0.3 + 2.5 * len(steps)), layout="constrained")
@@ -134,7 +147,7 @@ def write(processors: dict[str, dict[str, Any]]) -> None:
 
     blocks = {part: table(part, against_peers) for part in ("off_policy", "untuned", "on_policy")}
     blocks |= {
-        m.__name__: table(m.__name__, m) for m in (others, simulator, evaluation, two_cores, start_up, whole_run)
+        m.__name__: table(m.__name__, m) for m in (others, simulator, evaluation, two_cores, start_up, whole_run, gpu)
     }
     blocks["bfloat16"] = table("off_policy", bfloat16)
     blocks["machine"] = "\n".join(

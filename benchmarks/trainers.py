@@ -1,7 +1,9 @@
 """This project, Stable-Baselines3 and SBX, set up for equal work behind one interface."""
 
+import os
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +12,8 @@ import numpy as np
 from cdrl_harness.api import make_spec
 from cdrl_harness.tasks import PAPER_TASKS
 
+_until_exit = ExitStack()
+
 
 class Case(NamedTuple):
     library: str
@@ -17,20 +21,19 @@ class Case(NamedTuple):
     method: str
     env: str = "HalfCheetah"
     batch: int = 0
+    device: str = "cpu"
 
     def settings(self, **more: Any) -> dict[str, Any]:
         sized = {"batch_size": self.batch} if self.batch else {}
-        return sized | ({"precision": "bfloat16"} if "bfloat16" in self.library else {}) | more
+        precision = "bfloat16" if "bfloat16" in self.library else "float32"
+        return sized | {"precision": precision, "device": self.device} | more
 
 
 def our_trainer(case: Case, **settings: Any) -> Any:
-    import torch
-
     from cdrl_harness.training import process
     from cdrl_harness.training.loop import Trainer
 
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+    _until_exit.enter_context(process.numerics(1, case.device))
     spec = make_spec(case.method, case.env, case.settings(**settings), seed=0, steps=1)
     return Trainer(spec, Path(tempfile.mkdtemp(dir=".")), can_compile=process.can_compile())
 
@@ -54,11 +57,12 @@ def peer_model(case: Case, seed: int = 0, **settings: Any) -> Any:
 
     torch.set_num_threads(1)
     torch.set_flush_denormal(case.library == "SB3 flushed")
+    os.environ |= {"JAX_PLATFORMS": case.device, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     library: Any = __import__("sbx") if case.library == "SBX" else stable_baselines3
     ours = make_spec(case.method, case.env, case.settings(**settings), seed=seed, steps=1).recipe.settings
     env = DummyVecEnv([lambda: stock_environment(case.env)] * ours["num_envs"])
     options = {"policy_kwargs": {"net_arch": [ours["hidden1"], ours["hidden2"]]}, "gamma": ours["discount"]}
-    options |= {"learning_rate": ours["actor_lr"], "seed": seed, "device": "cpu"}
+    options |= {"learning_rate": ours["actor_lr"], "seed": seed, "device": case.device}
     if "warmup" in ours:
         options |= {"buffer_size": ours["replay_size"], "learning_starts": ours["warmup"], "tau": ours["tau"]}
         options |= {"batch_size": ours["batch_size"], "train_freq": 1, "gradient_steps": 1}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,7 +25,11 @@ def compiled(method: Callable[Concatenate[AgentT, P], R]) -> Callable[Concatenat
         config.trace_autograd_ops = True
         # One process may train many agents, and each needs a graph of its own.
         config.recompile_limit = config.accumulated_recompile_limit = 10_000
-        return torch.compile(method, fullgraph=True, dynamic=False, options=_options(device))
+        graph = torch.compile(method, fullgraph=True, dynamic=False, options=_options(device))
+        if device == "cpu":
+            return graph
+        # A CUDA graph's results last only until the next graph runs.
+        return lambda *args, **kwargs: tree_map_only(torch.Tensor, torch.clone, graph(*args, **kwargs))
 
     @functools.wraps(method)
     def call(agent: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:

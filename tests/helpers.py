@@ -16,7 +16,10 @@ ROOT = TESTS.parent
 METHODS = list(BUILT_IN)
 CONTRASTIVE = METHODS[:5]
 CDRL = [sys.executable, "-m", "cdrl_harness"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
+ENVIRONMENT = os.environ | {
+    "PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.environ.get("PYTHONPATH")])]),
+    "COLUMNS": "160",
+}
 
 TINY = {
     "compile": False,

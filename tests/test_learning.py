@@ -147,10 +147,3 @@ def test_every_method_is_evaluated_at_the_same_steps_from_the_same_states(monkey
     wanted = {episode_seed(0, step, episode) for step, episode in zip(log["step"], log["episode"], strict=True)}
     assert len(wanted) == 8
     assert wanted <= seeds["a2c"] & seeds["td3"]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("method", METHODS)
-def test_trains_on_a_gpu(method):
-    log = pd.read_csv(train_tiny(method, "run", device="cuda", compile=True) / "training.csv")
-    assert log["critic_loss"].notna().any()

@@ -65,7 +65,7 @@ class Untidy(Recorder):
         self.history.append(batch.rewards.mean())
         self.scale *= np.float32(0.99)
         self.average = 0.9 * getattr(self, "average", 0) + batch.actions.mean()
-        wanted = torch.randn(1) + sum(self.history) + self.counts[0] / self.actor.calls + self.average
+        wanted = torch.randn_like(self.average) + sum(self.history) + self.counts[0] / self.actor.calls + self.average
         loss = (self.actor(batch.observations) - wanted).square().mean() * float(self.scale)
         self.optimiser.zero_grad()
         loss.backward()

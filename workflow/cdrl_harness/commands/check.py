@@ -34,7 +34,7 @@ def _train(spec: RunSpec, folder: Path, name: str, steps: int, start: str = "") 
     with process.numerics(1, spec.recipe.settings["device"]):
         trainer = Trainer(spec, folder)
         if start:
-            trainer.load(checkpoints.load_file(folder / start))
+            trainer.load(checkpoints.load_file(folder / start, spec.recipe.settings["device"]))
         while trainer.position.step < steps:
             trainer.advance()
         checkpoints.save_file(folder / name, trainer.state())

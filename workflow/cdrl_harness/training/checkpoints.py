@@ -26,7 +26,7 @@ class Damaged(UserError):
     pass
 
 
-def load_file(path: Path) -> dict[str, Any]:
+def load_file(path: Path, device: str = "cpu") -> dict[str, Any]:
     with path.open("rb") as file:
         try:
             # torch.load reads past flipped bits; the archive's checksums do not.
@@ -40,7 +40,13 @@ def load_file(path: Path) -> dict[str, Any]:
         except Exception:
             raise Damaged(f"{path} is damaged") from None
     runs.check_format(version, path)
+    if device == "cuda":  # read again, so that a full or failing GPU is never taken for a damaged file
+        return torch.load(path, weights_only=True, map_location=_back_to_a_gpu)
     return content
+
+
+def _back_to_a_gpu(storage: Any, saved_on: str) -> Any:
+    return storage if saved_on == "cpu" else storage.cuda()
 
 
 def save(folder: Path, identity: str, state: dict[str, Any]) -> None:
@@ -48,12 +54,12 @@ def save(folder: Path, identity: str, state: dict[str, Any]) -> None:
     save_file(folder / runs.CHECKPOINT, content, keep_as=folder / runs.PREVIOUS_CHECKPOINT)
 
 
-def load_newest(folder: Path, identity: str) -> dict[str, Any] | None:
+def load_newest(folder: Path, identity: str, device: str) -> dict[str, Any] | None:
     for path in folder / runs.CHECKPOINT, folder / runs.PREVIOUS_CHECKPOINT:
         if not path.exists():
             continue
         try:
-            content = load_file(path)
+            content = load_file(path, device)
         except Damaged as error:
             log.warning("%s; going back to the last good state.", error)
             path.replace(path.with_suffix(".damaged"))  # so that it never displaces a good one

@@ -9,7 +9,7 @@ import signal
 import sysconfig
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
@@ -22,13 +22,24 @@ def numerics(threads: int, device: str) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # subnormals build up as units die, and slow an update by half
-    if device == "cuda":
-        torch.cuda.set_device(os.getpid() % torch.cuda.device_count())
     try:
-        yield
+        with _repeatable_gpu() if device == "cuda" else nullcontext():
+            yield
     finally:
         torch.set_num_threads(before)
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def _repeatable_gpu() -> Iterator[None]:
+    """Left alone, a GPU adds in any order and picks kernels by timing them, so a resumed run would round anew."""
+    torch.cuda.set_device(os.getpid() % torch.cuda.device_count())
+    before = torch.get_deterministic_debug_mode()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before > 0, warn_only=before == 1)
 
 
 def can_compile() -> bool:

@@ -64,19 +64,19 @@ def _train_locked(spec: RunSpec, folder: Path) -> Record:
     if record and runs.covers(folder, record, spec):
         return record
 
-    state = checkpoints.load_newest(folder, record.identity) if record else None
-    if record and state is None and record.step:
-        kept = runs.set_aside(folder)
-        record.wall_seconds = record.cpu_seconds = record.compile_seconds = 0
-        record.source, record.kept_for, record.cpu = spec.recipe.source, [], ""
-        log.warning("No checkpoint to continue from: starting again. The old logs are kept in %s.", kept)
-
     settings = spec.recipe.settings
     with (
         process.numerics(settings["threads"], settings["device"]),
         process.stop_requests() as signals,
         GlobalRandomness().forked(spec.seed),
     ):
+        state = checkpoints.load_newest(folder, record.identity, settings["device"]) if record else None
+        if record and state is None and record.step:
+            kept = runs.set_aside(folder)
+            record.wall_seconds = record.cpu_seconds = record.compile_seconds = 0
+            record.source, record.kept_for, record.cpu = spec.recipe.source, [], ""
+            log.warning("No checkpoint to continue from: starting again. The old logs are kept in %s.", kept)
+
         attempt = Attempt(spec, folder, record)
         try:
             attempt.run(state, signals)
