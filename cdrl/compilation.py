@@ -41,7 +41,8 @@ def compiled(method: Callable[Concatenate[AgentT, P], R]) -> Callable[Concatenat
 
 def _options(device: str) -> dict[str, Any]:
     if device == "cuda":
-        return {"triton.cudagraphs": True}
+        # Block sizes chosen by timing differ between compilations, and may round differently.
+        return {"triton.cudagraphs": True, "triton.autotune_pointwise": False}
     from cdrl.kernels import FastProducts
 
     return {"post_grad_custom_post_pass": FastProducts(), "size_asserts": False, "alignment_asserts": False}
