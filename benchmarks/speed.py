@@ -128,10 +128,12 @@ def whole_run() -> list[dict[str, Any]]:
 
 
 def gpu() -> list[dict[str, Any]]:
-    cases = [Case("cdrl", method) for method in (*OFF_POLICY, "ppo", "a2c", "d4pg", "parallel-critic", "combined")]
-    cases += [Case("SBX", method) for method in (*OFF_POLICY, "ppo")]
-    cases += [Case("SB3", method) for method in (*OFF_POLICY, "ppo", "a2c")]
-    return interleaved([case._replace(device="cuda") for case in cases])
+    groups = [
+        [Case(library, method) for library in ("cdrl", "SBX", "SB3") for method in OFF_POLICY],
+        [Case("SBX", "ppo"), *(Case(library, method) for library in ("cdrl", "SB3") for method in ("ppo", "a2c"))],
+        [Case("cdrl", method) for method in ("d4pg", "parallel-critic", "combined")],
+    ]
+    return [row for cases in groups for row in interleaved([case._replace(device="cuda") for case in cases])]
 
 
 CPU_PARTS = [off_policy, untuned, on_policy, others, simulator, evaluation, two_cores, start_up, whole_run]

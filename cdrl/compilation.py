@@ -41,7 +41,7 @@ def compiled(method: Callable[Concatenate[AgentT, P], R]) -> Callable[Concatenat
 
 def _options(device: str) -> dict[str, Any]:
     if device == "cuda":
-        # Block sizes chosen by timing differ between compilations, and may round differently.
+        # Block sizes chosen by timing differ between compilations, and round differently.
         return {"triton.cudagraphs": True, "triton.autotune_pointwise": False}
     from cdrl.kernels import FastProducts
 
