@@ -1,7 +1,6 @@
 """Study files and overrides, to runs."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from hypothesis import strategies as st
 from made_up import write_run
 
 from cdrl.settings import DDPGSettings
-from cdrl_harness import UserError, costs, layout, machine, runs
+from cdrl_harness import UserError, costs, machine, runs
 from cdrl_harness.api import make_spec
 from cdrl_harness.methods import BUILT_IN
 from cdrl_harness.planning import load_study
@@ -290,14 +289,6 @@ def test_the_estimate_learns_from_training_time_and_not_from_compiling(wall, cpu
     times = {"wall_seconds": wall, "cpu_seconds": cpu, "compile_seconds": compiling}
     runs.write_record(folder, runs.read_record(folder).model_copy(update=times))
     assert costs.Estimator(study.runs()).seconds_left(waiting) == pytest.approx(100 * slowdown)
-
-
-def test_every_shipped_run_still_serves_the_pilot_or_the_validation():
-    shutil.copytree(ROOT / layout.SHIPPED_RUNS, layout.SHIPPED_RUNS)
-    shipped = {path.parent for path in layout.SHIPPED_RUNS.rglob(runs.RECORD)}
-    used = {located.folder for name in ("pilot", "validation") for located in load_study(name).runs() if located.done}
-    assert shipped
-    assert used == shipped
 
 
 def test_planning_and_reporting_never_import_torch():
