@@ -55,7 +55,7 @@ class Report:
             {
                 "row": row,
                 "evidence": tables.evidence(study, row),
-                "seeds": formats.count(row.seeds_needed),
+                "seeds": formats.rough_count(row.seeds_needed),
                 "details": tables.comparisons(study, comparisons[comparisons["claim"] == row.claim]),
             }
             for row in verdicts.itertuples()

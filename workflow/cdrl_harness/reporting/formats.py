@@ -42,6 +42,11 @@ def count(value: Any) -> str:
     return MISSING if is_missing(value) else f"{value:,.0f}"
 
 
+def rough_count(value: Any) -> str:
+    """To two significant digits."""
+    return MISSING if is_missing(value) else count(float(f"{value:.2g}"))
+
+
 def with_interval(value: Any, low: Any, high: Any) -> str:
     return number(value) + ("" if is_missing(low) else f" [{number(low)}, {number(high)}]")
 

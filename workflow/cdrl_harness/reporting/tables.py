@@ -6,7 +6,7 @@ import pandas as pd
 
 from cdrl_harness.reporting import references
 from cdrl_harness.reporting.aggregates import Aggregates
-from cdrl_harness.reporting.formats import MISSING, Bold, Table, count, is_missing, number, with_interval
+from cdrl_harness.reporting.formats import MISSING, Bold, Table, count, is_missing, number, rough_count, with_interval
 from cdrl_harness.spec import PAPER_STEPS
 from cdrl_harness.study import Artefact, Study
 
@@ -137,7 +137,7 @@ def verdicts(study: Study, frame: pd.DataFrame) -> Table:
             row.text,
             Bold(f"{row.verdict} {row.scope}".strip()),
             evidence(study, row),
-            count(row.seeds_needed),
+            rough_count(row.seeds_needed),
         ]
         for row in frame.itertuples()
     ]
@@ -153,7 +153,7 @@ def comparisons(study: Study, frame: pd.DataFrame) -> Table:
     rows = [
         [
             *(comparison_name(study, row), row.quantity, row.outcome),
-            *(with_interval(row.effect, row.low, row.high), number(row.p_holm), count(row.seeds_needed)),
+            *(with_interval(row.effect, row.low, row.high), number(row.p_holm), rough_count(row.seeds_needed)),
         ]
         for row in frame.itertuples()
     ]
