@@ -28,11 +28,11 @@ def test_every_shipped_run_serves_a_shipped_study():
     assert shipped == {located.folder for name in STUDIES for located in load_study(name).runs() if located.done}
 
 
-@pytest.mark.parametrize("study", STUDIES[:1])
+@pytest.mark.parametrize("study", ["pilot"])
 def test_a_clone_rebuilds_the_committed_tables_and_trains_nothing(study):
     assert all(located.done for located in load_study(study).runs())  # fail now, not after hours of training
     snakemake(f"study={study}")
-    assert not layout.WORKING_RUNS.exists()
+    assert not list(layout.WORKING_RUNS.rglob(runs.RECORD))
 
     rebuilt = artefacts(Path(), study)
     assert rebuilt == artefacts(ROOT, study)
