@@ -110,6 +110,13 @@ def test_cost_is_compared_on_one_kind_of_processor(comparison, ratio, cpu, expec
     assert verdict(two_methods(comparison), lambda cell, seed: 0, extras).verdict == expected
 
 
+def test_a_cost_verdict_counts_only_the_runs_that_it_compares():
+    def extras(cell, seed):
+        return {"ms_a_step": 1 + NOISE[seed] / 50, "cpu": "B" if (cell.method, seed) == ("ddpg", 0) else "A"}
+
+    assert verdict(two_methods("test: cost_greater"), lambda cell, seed: 0, extras).n == 4
+
+
 @pytest.mark.parametrize(("end", "expected"), [(0.001, "supported"), (0.9, "contradicted")])
 def test_the_contrast_loss_must_fall_to_a_tenth(end, expected):
     def extras(cell, seed):

@@ -12,8 +12,9 @@ from made_up import write_run, write_study
 
 from cdrl_harness import UserError, load_results, plot_curves
 from cdrl_harness.planning import load_study
-from cdrl_harness.reporting import figures
+from cdrl_harness.reporting import figures, tables
 from cdrl_harness.reporting.build import build_report
+from cdrl_harness.reporting.plotting import COLOURS
 from cdrl_harness.reporting.results import Results
 from cdrl_harness.reporting.scores import score_table
 
@@ -85,6 +86,34 @@ def test_the_metrics_by_hand():
     assert ddpg.final_score_high == pytest.approx(20.5 + 12.7062 * 0.5)  # over 2 runs, not 40 episodes
     assert (ddpg.final_score_best, td3.final_score_best) == (True, False)
     assert (ddpg.paper_max_mean_reward, td3.paper_max_mean_reward) == (1224.19, 1302.70)
+
+
+def test_tables_flag_an_untrained_peak_and_a_final_score_of_one_evaluation():
+    study = small()
+    for cell, spec in study.specs():  # the warm-up ends at the second evaluation
+        write_run(spec, 50 * (np.arange(21) == {"ddpg": 1, "td3": 2}[cell.method]))
+
+    def views(steps):
+        study = load_study("small.yaml", {"steps": steps})
+        frame = scores_of(study).reset_index()
+        return tables.peaks(study, study.tables[0], frame), tables.scores(study, frame)
+
+    peaks, scores = views(190_000)
+    assert [cell.endswith("§") for cell in peaks.rows[0][2:]] == [True, False]
+    assert "§ The peak came before" in peaks.caption
+    assert "last one alone" not in scores.caption
+    assert "last one alone" in views(180_000)[1].caption
+
+
+@pytest.mark.parametrize(("gap", "dotted"), [(0, 1), (3, 0)])
+def test_curves_show_each_of_a_few_runs_and_a_line_that_is_hidden(gap, dotted):
+    study = small()
+    for cell, spec in study.specs():
+        write_run(spec, np.arange(21) + 10 * spec.seed + gap * (cell.method == "td3"))
+    (axes,) = figures.learning_curves(Results(study), study.figures[0]).axes
+    starts = [line.get_ydata()[0] for line in axes.lines if line.get_marker() != "o"]
+    assert starts == pytest.approx([5, 0, 10, 5 + gap, gap, 10 + gap])
+    assert [line.get_color() for line in axes.lines if line.get_marker() == "o"] == [COLOURS["ddpg"]] * dotted
 
 
 def test_a_diverged_run_counts_at_its_first_return_and_only_once_it_has_diverged():
@@ -199,7 +228,9 @@ def test_the_latex_tables_compile(paper):
 
 
 def test_a_label_stays_text_everywhere():
-    study = small(f"title: '{LABEL}'\nseeds: 2\nmethods: [{{method: combined, label: '{LABEL}'}}, td3]\n")
+    study = small(
+        f"title: '{LABEL}'\nnote: 'Mind {LABEL}'\nseeds: 2\nmethods: [{{method: combined, label: '{LABEL}'}}, td3]\n"
+    )
     write_study(study)
     build_report(study)
     folder = Path("results/small")
@@ -209,7 +240,9 @@ def test_a_label_stays_text_everywhere():
     assert r"=a\_b \& \ensuremath{<}i\ensuremath{>}50\%" in (folder / "scores.tex").read_text()
     compile_latex(folder)
     text, italics = open_page(folder / "report.html", lambda tab: (tab.inner_text("body"), tab.locator("i").count()))
-    assert LABEL in text
+    assert text.startswith(LABEL)
+    assert f"Mind {LABEL}" in text
+    assert r"Mind =a\_b" in (folder / "claims.md").read_text()
     assert italics == 0
 
 

@@ -47,6 +47,7 @@ def load_study(study: str, overrides: Mapping[str, Any] | None = None) -> Study:
         return Study(
             name=study_name(path),
             title=file.title or path.stem,
+            note=file.note,
             source=path.stem if path.parent == layout.STUDIES else str(path),
             labels=labels,
             cells=cells,

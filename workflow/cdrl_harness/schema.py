@@ -130,6 +130,7 @@ def _method_entries(value: Any) -> Any:
 
 class StudyFile(Section):
     title: Text = ""
+    note: Text = ""
     extends: str | None = None
     steps: Steps
     seeds: Annotated[list[Seed], BeforeValidator(_seeds), AfterValidator(_distinct)] = [0, 1, 2, 3, 4]

@@ -22,10 +22,12 @@ class Cell(BaseModel):
     @property
     def updates(self) -> bool:
         """Whether its budget reaches the first update."""
+        return self.steps >= self.first_update
+
+    @property
+    def first_update(self) -> int:
         settings = self.recipe.settings
-        if "warmup" in settings:
-            return self.steps > settings["warmup"]
-        return self.steps >= settings["rollout_length"] * settings["num_envs"]
+        return settings["warmup"] + 1 if "warmup" in settings else settings["rollout_length"] * settings["num_envs"]
 
 
 class Artefact(BaseModel):
@@ -55,6 +57,7 @@ class Run(NamedTuple):
 class Study(BaseModel):
     name: str
     title: str
+    note: str
     source: str
     """The built-in name or the file that it was read from."""
     seeds: list[int]

@@ -66,7 +66,7 @@ def _read_with_parents(path: Path, children: tuple[Path, ...]) -> tuple[dict[str
     parent, paths = _read_with_parents(parent_path, (*children, path))
     if "methods" in values or "envs" in values:  # the parent's artefacts speak of another grid
         parent = {key: value for key, value in parent.items() if key not in ("tables", "figures")}
-    merged = {key: value for key, value in parent.items() if key != "title"} | values
+    merged = {key: value for key, value in parent.items() if key not in ("title", "note")} | values
     if isinstance(parent.get("settings"), dict) and isinstance(own := values.get("settings") or {}, dict):
         inherited = {key: v for key, v in parent["settings"].items() if not find(key, map(str, own))}
         merged["settings"] = inherited | own

@@ -31,6 +31,8 @@ class Measured(NamedTuple):
     size: float
     """The effect to plan seeds for."""
     is_log_ratio: bool = False
+    n: int | None = None
+    """The runs a side, where it uses only some."""
 
 
 def _cpu_times(*cells: CellResult) -> list[np.ndarray] | None:
@@ -74,7 +76,7 @@ def measure(results: Results, entry: ComparisonEntry, method: str, than: str, en
             return None
         size = math.log(entry.margin or entry.effect or 1)
         within = (-size, size) if entry.test == "cost_similar" else (0, np.inf)
-        return Measured("ratio of CPU times", statistics.difference(*times), within, size, True)
+        return Measured("ratio of CPU times", statistics.difference(*times), within, size, True, min(map(len, times)))
 
     a, b = ours.scores(entry.metric), theirs.scores(entry.metric)
     if entry.test == "spread":
@@ -120,7 +122,7 @@ def compare(results: Results, key: str, claim: ClaimEntry) -> tuple[list[dict[st
             | {
                 "outcome": "holds" if p_holds < p_reversed else "reversed",
                 "seeds_needed": statistics.seeds_needed(estimate, measured.size, ALPHA / len(planned), power),
-                "n": min(len(cell.used) for cell in cells),
+                "n": measured.n or min(len(cell.used) for cell in cells),
                 "steps": cells[0].budget,
                 "p_holds": p_holds,
                 "p_reversed": p_reversed,

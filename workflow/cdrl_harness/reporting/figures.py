@@ -24,23 +24,42 @@ def _shortfall(label: str, cell: CellResult | None, seeds: int) -> str:
     return f"{label}: {', '.join(facts)}" if facts else ""
 
 
+def _dot_hidden_lines(axes: Axes, lines: list[tuple[CellResult, str]]) -> None:
+    """Locked runs have equal returns. Each line's dots are staggered, so that they do not hide each other."""
+    touching = 0.004 * np.ptp(axes.get_ylim())
+    for place, (cell, colour) in enumerate(lines):
+        steps, mean = cell.steps, cell.curves.mean(0)
+        later = [np.interp(steps, other.steps, other.curves.mean(0), right=np.inf) for other, _ in lines[place + 1 :]]
+        if later and (np.abs(mean - later) < touching).any(0).mean() > 0.75:
+            dots = steps[-1] * (np.arange(4) + (place + 0.5) / len(lines)) / 4
+            axes.plot(dots, np.interp(dots, steps, mean), "o", color=colour, markersize=3.5, zorder=3)
+
+
 def learning_curves(results: Results, artefact: Artefact) -> Figure:
     study, looks = results.study, line_styles(results.study)
+    few_seeds = 1 < len(study.seeds) <= 3  # their bands fill the panel, and their mean may lie far from every run
     bands = "bands: Student-t 95% intervals over seeds, cut at the panel's edge" if len(study.seeds) > 1 else "no bands"
-    caption = f"{study.conditions}. Lines: mean over seeds of each run's mean evaluation return; {bands}."
+    caption = (
+        f"{study.conditions}. Lines: mean over seeds of each run's mean evaluation return; "
+        f"{'thin lines: the runs; ' * few_seeds}{bands}. Any dots mark a line hidden under another."
+    )
     figure, grid = panels(len(artefact.envs), artefact.title, caption, height=3.2 if len(artefact.envs) == 1 else 2.5)
     for axes, env in zip(grid, artefact.envs, strict=True):
         cells = {m: results.cells.get((m, env)) for m in artefact.labels if (m, env) in results.planned}
         drawn = {method: cell for method, cell in cells.items() if cell}
         for method, cell in drawn.items():
             mean, half = cell.curves.mean(0), statistics.half_width(cell.curves)
-            axes.plot(cell.steps, mean, linewidth=1.3, marker="o" * (len(mean) == 1), clip_on=False, **looks[method])
-            axes.fill_between(cell.steps, mean - half, mean + half, color=looks[method]["color"], alpha=0.12, lw=0)
+            band: Any = {"color": looks[method]["color"], "alpha": 0.05 if few_seeds else 0.12, "linewidth": 0}
+            axes.plot(cell.steps, mean, linewidth=1.5, marker="o" * (len(mean) == 1), clip_on=False, **looks[method])
+            axes.fill_between(cell.steps, mean - half, mean + half, **band)
+            if few_seeds:
+                axes.plot(cell.steps, cell.curves.T, linewidth=0.4, alpha=0.6, zorder=1.5, **looks[method])
         if drawn:  # with few seeds the bands are far wider than the runs, and would flatten the lines
             low = min(cell.curves.min() for cell in drawn.values())
             high = max(cell.curves.max() for cell in drawn.values())
             margin = 0.08 * (high - low) or 1
             axes.set_ylim(low - margin, high + margin)
+            _dot_hidden_lines(axes, [(cell, looks[method]["color"]) for method, cell in drawn.items()])
         notes = [_shortfall(artefact.labels[method], cell, len(study.seeds)) for method, cell in cells.items()]
         place: Any = {"transform": axes.transAxes, "ha": "right", "va": "bottom", "in_layout": False}
         axes.text(0.99, 0.02, "\n".join(filter(None, notes)), fontsize=6, color="0.25", **place)
@@ -90,6 +109,7 @@ def against_published(study: Study, frame: pd.DataFrame) -> Figure:
             axes.plot(values[group.index], range(len(group)), **look)
         _name_rows(axes, [study.labels[method] for method in group["method"]])
         axes.set(title=env, xlabel="Evaluation return")
+        axes.locator_params(axis="x", nbins=6)
     legend(grid[0], {label: look for label, (_, look) in series.items()})
     return figure
 

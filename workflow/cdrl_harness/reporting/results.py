@@ -55,10 +55,17 @@ class CellResult(NamedTuple):
         """The paper's "maximum mean reward": the peak of the seed-averaged curve."""
         return float(self.curves.mean(0).max())
 
+    @property
+    def peak_is_untrained(self) -> bool:
+        return bool(self.steps[self.curves.mean(0).argmax()] < self.cell.first_update)
+
+    @property
+    def final_evaluations(self) -> int:
+        return max(1, self.curves.shape[1] // 10)
+
     def scores(self, metric: str) -> np.ndarray:
         """One number a run: its mean over the last tenth of its evaluations (`final`), or over all (`mean`)."""
-        count = self.curves.shape[1]
-        return self.curves[:, -max(1, count // 10) :].mean(1) if metric == "final" else self.curves.mean(1)
+        return self.curves[:, -self.final_evaluations :].mean(1) if metric == "final" else self.curves.mean(1)
 
 
 def read_log(path: Path, **options: object) -> pd.DataFrame:

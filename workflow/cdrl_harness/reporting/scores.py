@@ -34,6 +34,8 @@ def _cell_row(results: Results, table: Artefact, method: str, env: str) -> dict[
     row |= {"steps": cell.budget if cell else 0, "n": len(cell.used) if cell else 0}
     row |= {"seeds_planned": len(results.study.seeds), "diverged": cell.diverged if cell else 0}
     row |= {"complete": bool(cell and cell.complete), "max_mean_reward": cell.peak if cell else np.nan}
+    row |= {"peak_is_untrained": bool(cell and cell.peak_is_untrained)}
+    row |= {"final_evaluations": cell.final_evaluations if cell else 0}
     for metric, column in METRICS.items():
         scores = cell.scores(metric) if cell else np.array([np.nan])
         mean, half = scores.mean(), statistics.half_width(scores)

@@ -15,11 +15,16 @@ def _marks(row: Any) -> str:
     return "†" * bool(row.diverged) + "‡" * bool(row.n and (not row.complete or row.n < row.seeds_planned))
 
 
+def _peak(row: Any) -> str:
+    return number(row.max_mean_reward) + "§" * bool(row.peak_is_untrained)
+
+
 def _legend(frame: pd.DataFrame) -> str:
-    marks = "".join(_marks(row) for row in frame.itertuples())
+    marks = "".join(_marks(row) + _peak(row) for row in frame.itertuples())
     return (
         " † Includes diverged runs, which count at their step-0 return from there on." * ("†" in marks)
         + " ‡ Not all runs have finished: see n and steps." * ("‡" in marks)
+        + " § The peak came before the first update: it is the untrained policy's." * ("§" in marks)
         + f" {MISSING} No runs." * bool((frame["n"] == 0).any())
     )
 
@@ -30,7 +35,7 @@ def peaks(study: Study, table: Artefact, frame: pd.DataFrame) -> Table:
     for env, group in frame.groupby("env", sort=False):
         cells = {row.method: row for row in group.itertuples()}
         ordered = [cells.get(method) for method in table.labels]
-        rows.append([str(env), "measured", *(number(c.max_mean_reward) + _marks(c) if c else "" for c in ordered)])
+        rows.append([str(env), "measured", *(_peak(c) + _marks(c) if c else "" for c in ordered)])
         if group["paper_max_mean_reward"].notna().any():
             rows.append(["", "paper", *(number(c.paper_max_mean_reward) if c else "" for c in ordered)])
     caption = f"Maximum mean reward: the peak of the seed-averaged evaluation return. Measured with {study.conditions}."
@@ -49,13 +54,15 @@ def scores(study: Study, frame: pd.DataFrame) -> Table:
     for row in frame.itertuples():
         runs = f"{row.n}" + f" ({row.diverged} diverged)" * bool(row.diverged)
         lead = ["" if row.env == shown else row.env, row.label + _marks(row)]
-        metrics = score(row, "final_score"), score(row, "curve_mean"), number(row.max_mean_reward)
+        metrics = score(row, "final_score"), score(row, "curve_mean"), _peak(row)
         rows.append([*lead, *metrics, runs, count(row.steps)])
         shown = row.env
+    alone = " (here, the last one alone)" * bool(frame["final_evaluations"].max() == 1)
     caption = (
         f"Evaluation return, with {study.conditions}. Final score: a run's mean over the last tenth of its "
-        "evaluations. Curve mean: over all of them. Each is averaged over n runs, with a Student-t 95% interval "
-        "where n > 1. Bold: the best, and all that cannot be told from it (Welch's test, Holm's correction)."
+        f"evaluations{alone}. Curve mean: over all of them. Each is averaged over n runs, with a Student-t 95% "
+        "interval where n > 1. Bold: the best, and all that cannot be told from it (Welch's test, Holm's "
+        "correction); a low mean is bold too if the seeds differ enough."
     )
     header = ["Environment", "Method", "Final score", "Curve mean", "Peak", "n", "Steps"]
     return Table(caption + _legend(frame), header, rows, 2)
@@ -144,9 +151,9 @@ def verdicts(study: Study, frame: pd.DataFrame) -> Table:
     caption = (
         f"{study.title}: {study.conditions}. A claim is supported if all its comparisons hold, and contradicted if one "
         "is reversed, at the 5% level after Holm's correction. Intervals are 95%, before that correction. Seeds "
-        "needed: for its hardest comparison to find an effect of the claimed size four times in five."
+        f"needed: for its hardest comparison to find an effect of the claimed size four times in five. {study.note}"
     )
-    return Table(caption, ["Claim", "Statement", "Verdict", "Evidence", "Seeds needed"], rows, 4)
+    return Table(caption.strip(), ["Claim", "Statement", "Verdict", "Evidence", "Seeds needed"], rows, 4)
 
 
 def comparisons(study: Study, frame: pd.DataFrame) -> Table:
