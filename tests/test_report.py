@@ -85,6 +85,7 @@ def test_the_metrics_by_hand():
     assert (ddpg.n, ddpg.final_score, ddpg.curve_mean) == (2, 20.5, pytest.approx(461 / 21))
     assert ddpg.final_score_high == pytest.approx(20.5 + 12.7062 * 0.5)  # over 2 runs, not 40 episodes
     assert (ddpg.final_score_best, td3.final_score_best) == (True, False)
+    assert not scores_of(load_study("small.yaml", {"seeds": 1}))["final_score_best"].any()
     assert (ddpg.paper_max_mean_reward, td3.paper_max_mean_reward) == (1224.19, 1302.70)
 
 

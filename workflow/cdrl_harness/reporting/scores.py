@@ -22,8 +22,9 @@ def score_table(results: Results, table: Artefact) -> pd.DataFrame:
             rivals = [method for method, row in group.items() if row["complete"] and row["steps"] == budget]
             for metric, column in METRICS.items():
                 samples = [results.cells[method, env].scores(metric) for method in rivals]
+                testable = len(rivals) > 1 and max(map(len, samples)) > 1
                 for method, bold in zip(rivals, statistics.best_and_peers(samples), strict=True):
-                    group[method][f"{column}_best"] = bold and len(rivals) > 1
+                    group[method][f"{column}_best"] = bold and testable
         rows += group.values()
     return pd.DataFrame(rows)
 
