@@ -182,7 +182,7 @@ def cost(study: Study, runs: pd.DataFrame) -> Table:
         f"{study.conditions}. Milliseconds of CPU time an environment step: the median over runs, with warm-up and "
         "evaluation, without compiling. Core-hours count all that the runs have trained, even past this budget."
     )
-    return Table(caption, ["Method", "Processor", "Runs", "ms a step", "Core-hours", "Peak MB"], rows, 2)
+    return Table(caption, ["Method", "Processor", "Runs", "ms a step", "Core-hours", "Peak MiB"], rows, 2)
 
 
 def troubled_runs(study: Study, runs: pd.DataFrame) -> Table:
