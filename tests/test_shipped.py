@@ -28,7 +28,7 @@ def test_every_shipped_run_serves_a_shipped_study():
     assert shipped == {located.folder for name in STUDIES for located in load_study(name).runs() if located.done}
 
 
-@pytest.mark.parametrize("study", ["pilot"])
+@pytest.mark.parametrize("study", STUDIES)
 def test_a_clone_rebuilds_the_committed_tables_and_trains_nothing(study):
     assert all(located.done for located in load_study(study).runs())  # fail now, not after hours of training
     snakemake(f"study={study}")
