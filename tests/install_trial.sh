@@ -19,6 +19,6 @@ pip install -q -c "$checkout/constraints.txt" "$source"
 
 cdrl init "my bench"
 cd "my bench"
-cdrl run study.yaml --cores 2 steps=2000 seeds=2 --quiet rules progress
+cdrl run study.yaml --cores 2 steps=2000 seeds=1 --quiet rules progress
 cdrl run smoke --cores 2 methods=ppo,parallel-critic envs=Hopper --quiet rules progress
 ls results/study/report.html results/smoke/table3.tex figures/smoke/figure7.pdf

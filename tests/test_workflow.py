@@ -91,10 +91,12 @@ def test_a_growing_study_trains_only_what_is_new():
 
 
 def test_a_subset_leaves_no_artefact_of_an_earlier_call():
-    write_study(everything := load_study("smoke"), troubles=False)
-    build_report(everything)
+    wider = load_study("smoke", {"methods": "combined,parallel-critic,ddpg", "envs": "Ant,Hopper"})
+    write_study(wider, troubles=False)
+    build_report(wider)
+    assert Path("figures/smoke/figure6.png").exists() and Path("results/smoke/table2.csv").exists()
     Path("results/smoke/my-notes.md").touch()
-    build_report(load_study("smoke", {"envs": "Hopper"}))
+    build_report(load_study("smoke", {"methods": "parallel-critic,ddpg", "envs": "Hopper"}))
     assert sorted(path.stem for path in Path().glob("figures/smoke/figure*.png")) == ["figure7"]
     assert not Path("results/smoke/table2.csv").exists()
     assert Path("results/smoke/my-notes.md").exists()
